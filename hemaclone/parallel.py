@@ -10,7 +10,7 @@ import time
 import warnings
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing, contextmanager
+from contextlib import AbstractContextManager, closing, contextmanager
 from contextvars import ContextVar
 from functools import cache
 from typing import Any, TypeVar
@@ -133,12 +133,16 @@ def with_pauses(items: Iterable[Task]) -> Iterator[Task]:
             due = time.perf_counter() + _TURN
 
 
+def one_blas_thread() -> AbstractContextManager[object]:
+    """For small matrices, on which BLAS's threads would spend longer waiting than working."""
+    return _libraries().limit(limits=1, user_api="blas")
+
+
 def _on_threads(function: Callable[[Task], Any], tasks: Sequence[Task], threads: int) -> Any:
     workers = min(threads, len(tasks))
     pool = ThreadPoolExecutor(max(workers, 1), initializer=_is_worker.set, initargs=(True,))
     try:
-        # BLAS's own threads would spend longer waiting for each other than on small matrices.
-        with _libraries().limit(limits=1, user_api="blas"):
+        with one_blas_thread():
             yield from pool.map(function, tasks) if workers > 1 else map(function, tasks)
     finally:
         pool.shutdown(cancel_futures=True)

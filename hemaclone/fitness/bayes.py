@@ -14,7 +14,7 @@ from hemaclone.birth_death import Floats
 from hemaclone.fitness import calibration, learning, tracks
 from hemaclone.fitness.competition import compete
 from hemaclone.fitness.kernels import Noise
-from hemaclone.fitness.paths import DRAWS, Paths, stratified
+from hemaclone.fitness.paths import DRAWS, USUAL, Paths, stratified
 from hemaclone.fitness.population import NEUTRAL, RATES, TYPICAL, Mixture, quantiles
 from hemaclone.fitness.prior import Prior, pretrained
 from hemaclone.fitness.result import Result
@@ -26,7 +26,9 @@ ENOUGH_TO_LEARN = 50
 """Variants with two or more visits, from which a cohort sets its own prior."""
 _ROUGH_DRAWS = 21
 _RIVAL_ROUNDS, _MOST_ROUNDS = 3, 15
-_SETTLED = 1.0  # gain in log posterior, and more in a very large cohort, to keep the cost linear
+# Of log posterior, in a round. What remains is then well within the noise terms' own uncertainty.
+# A very large cohort is allowed more, to keep the cost linear.
+_SETTLED = 4.0
 
 
 def fit(
@@ -48,9 +50,10 @@ def fit(
     its gene, so that one or two visits give a wide interval instead of a wild slope. It needs no
     synonymous variants.
 
-    Fitness may change slowly: the estimate is for the latest visits, and in forecasts it returns
-    towards what is usual for the gene. A neutral variant inside a growing clone grows too, so
-    growth does not show that a variant is the driver.
+    Clones may slow as they grow, so fitness is given for a VAF of 1%, where all can be compared.
+    It may also change: the estimate is for the latest visits, and in forecasts it returns towards
+    what is usual for the gene. A neutral variant inside a growing clone grows too, so growth does
+    not show that a variant is the driver.
 
     Parameters
     ----------
@@ -99,27 +102,13 @@ def fit(
     else:
         start = prior if isinstance(prior, Prior) else pretrained()
 
-    state = _State(series, start, threads)
-    converged = False
-    for done in range(_MOST_ROUNDS):
-        # Rivals depend on the fitted clones and these on their rivals; this settles quickly.
-        if done < _RIVAL_ROUNDS:
-            state.find_rivals()
-        gain = state.learn() if learns else 0.0
-        state.update()
-        if progress is not None:
-            progress(done + 1, _MOST_ROUNDS)
-        if converged := gain < _SETTLED * max(serial / 1100, 1) and done + 1 >= _RIVAL_ROUNDS:
-            break
-
     seed = int(np.random.default_rng(rng).integers(2**62))
-    if learns and len(calibration.testable(series)):
-        earlier = _State(series.before_last(), state.prior, threads)
-        earlier.find_rivals()
-        earlier.update()
-        damping, spread = calibration.calibrate(earlier.paths(seed), series)
-        state.prior = replace(state.prior, damping=damping, spread=spread)
-    paths = state.paths(seed)
+    with parallel.one_blas_thread():
+        state = _State(series, start, threads)
+        converged = state.settle(learns, _SETTLED * max(serial / 1100, 1), progress)
+        if learns and len(calibration.testable(series)):
+            state.calibrate(seed)
+        paths = state.paths(seed)
     doubts: tuple[str, ...] = () if converged else (_UNSETTLED,)
     if learns and serial < ENOUGH_TO_LEARN:
         doubts += (f"Only {serial} variants have two visits, too few to learn the noise from.",)
@@ -157,6 +146,28 @@ class _State:
         self.pressure = np.zeros(len(series.age))
         self.update()
 
+    def settle(self, learns: bool, negligible: float, progress: parallel.Progress | None) -> bool:
+        """Improve the fit in rounds, and return whether their gain became negligible."""
+        for done in range(1, _MOST_ROUNDS + 1):
+            # Rivals depend on the fitted clones and these on their rivals; this settles quickly.
+            if done <= _RIVAL_ROUNDS:
+                self.find_rivals()
+            gain = self.learn() if learns else 0.0
+            self.update()
+            if progress is not None:
+                progress(done, _MOST_ROUNDS)
+            if gain < negligible and done >= _RIVAL_ROUNDS:
+                return True
+        return False
+
+    def calibrate(self, seed: int) -> None:
+        """Temper the forecasts by how well the last visits could have been foreseen."""
+        earlier = _State(self.series.before_last(), self.prior, self.threads)
+        earlier.find_rivals()
+        earlier.update()
+        damping, spread = calibration.calibrate(earlier.paths(seed), self.series)
+        self.prior = replace(self.prior, damping=damping, spread=spread)
+
     def update(self) -> None:
         """Bring the posterior up to date with the prior and the rivals."""
         laid = tracks.of_series(self.series, self.prior)
@@ -188,7 +199,7 @@ class _State:
         visits = int(np.diff(self.series.first).max())
         uniforms = stratified(2 * visits, np.random.default_rng(seed + 2))
         draws = self.draw((np.arange(DRAWS) + 0.5) / DRAWS, uniforms)
-        usual = quantiles(self.clone_priors, np.array([0.16, 0.5, 0.84]))[1]
+        usual = quantiles(self.clone_priors, USUAL)[1]
         tempering = self.prior.damping, self.prior.spread
         return Paths(
             self.series, self.prior.noise, self.competition, *draws, usual, seed, *tempering
@@ -201,7 +212,7 @@ class _State:
         middles = np.full((2 * np.diff(series.first).max(), _ROUGH_DRAWS), 0.5)
         _, sizes = self.draw((np.arange(_ROUGH_DRAWS) + 0.5) / _ROUGH_DRAWS, middles)
         self.competition = compete(
-            series, sizes.mean(axis=1), self.posterior @ RATES, self.shared, noise.competition
+            series, sizes.mean(axis=1), self.posterior @ RATES, self.shared, noise
         )
         self.pressure = self.competition.at(series.visits["clone"].to_numpy(), series.age)
 

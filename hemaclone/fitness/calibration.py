@@ -16,7 +16,7 @@ from hemaclone.uncertainty import INTERVAL
 _SMALLEST_VAF = 0.02
 _FEWEST = 30
 _DAMPINGS = np.linspace(1, 0.3, 8)
-_SPREADS = np.linspace(0, 0.12, 7)
+_SPREADS = np.linspace(0, 0.12, 13)
 
 
 def testable(series: Series) -> np.ndarray:
@@ -38,10 +38,10 @@ def calibrate(earlier: Paths, series: Series) -> tuple[float, float]:
     # A gain within its own noise is no reason to doubt the model.
     damping = float(_DAMPINGS[best]) if gains.mean() > gains.std() / np.sqrt(len(gains)) else 1.0
 
-    enough = 0.9 - 0.3 / np.sqrt(len(clones))  # one standard error short
+    enough = (INTERVAL[1] - INTERVAL[0]) * (len(clones) + 1)  # as in conformal prediction
     for spread in _SPREADS.tolist():
         draws = replace(earlier, damping=damping, spread=spread).measured_at(clones, ages, depths)
         lower, upper = np.quantile(draws, INTERVAL, axis=1)
-        if ((lower <= seen) & (seen <= upper)).mean() >= enough:
+        if ((lower <= seen) & (seen <= upper)).sum() >= enough:
             break
     return damping, spread

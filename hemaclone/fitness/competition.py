@@ -7,7 +7,7 @@ from scipy import sparse
 from scipy.special import expit
 
 from hemaclone.birth_death import Floats
-from hemaclone.fitness.kernels import Integers
+from hemaclone.fitness.kernels import Integers, Noise, realised
 from hemaclone.fitness.series import Series
 
 _STEP = 0.25  # years
@@ -44,7 +44,7 @@ class Competition:
 
 
 def compete(
-    series: Series, sizes: Floats, fitness: Floats, p_shared: Floats, strength: float
+    series: Series, sizes: Floats, fitness: Floats, p_shared: Floats, noise: Noise
 ) -> Competition:
     """Follow every clone through its visits, and then grow a person's clones on together.
 
@@ -76,12 +76,12 @@ def compete(
 
     pressure, size, rivals = np.zeros((len(path), len(years))), path[:, 0], np.zeros(len(path))
     for step in range(1, len(years)):
-        share = expit(size)
+        share, growth = expit(size), fitness * realised(size, noise)
         crowd = rivalry @ share
         others = np.maximum(1 - share, crowd) + 1e-9
-        rate = rivalry @ (share * fitness) / others
+        rate = rivalry @ (share * growth) / others
         pressure[:, step] = pressure[:, step - 1] + _STEP * rate
         rivals = np.where(years[step - 1] <= seen_until, crowd / others, rivals)
-        grown = size + _STEP * (fitness - strength * rate)
+        grown = size + _STEP * (growth - noise.competition * rate)
         size = np.where(years[step] <= seen_until, path[:, min(step, len(observed) - 1)], grown)
     return Competition(origin, pressure, rivals, nested)

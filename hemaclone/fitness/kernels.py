@@ -25,6 +25,7 @@ SPACINGS = (0.02, 0.3)
 _MOST_NODES = int((LARGEST - SMALLEST) / SPACINGS[0]) + 1
 JUMP_SCALE, JUMP_DEGREES = 0.5, 3  # of Student's t, in log odds
 _ERROR_RATE = 2e-5  # of reads
+_REFERENCE_SHARE, _UNHINDERED_SHARE = 0.02, 0.002  # of cells; see `Noise.slowing`
 _DROP = 11.0  # in log-likelihood, where a visit's lattice ends
 # Noise of at least this many spacings sums to within 0.2% of 1 wherever it is centred. Any less
 # would favour whichever fitness happens to land on the lattice.
@@ -62,6 +63,14 @@ class Noise(NamedTuple):
         A clone with a share f of cells realises (1 − f) to this power of its fitness.
     start, start_spread
         The centre and scale of the log odds at the first visit, which follow Student's t.
+    slowing
+        A clone's growth also falls as this power of its size, from a VAF of about 0.1%. Its
+        fitness is what it would realise at a VAF of 1%.
+    unsteadiness, large_wander
+        These add to ``wander``, in proportion to a clone's growth and to the root of its share.
+    artefact_fading
+        The log odds of a burst fall by this times the true VAF. Bursts are rare at any one site,
+        but common among the calls that had nothing else to bring them into the table.
     """
 
     overdispersion: float
@@ -76,6 +85,10 @@ class Noise(NamedTuple):
     crowding: float
     start: float
     start_spread: float
+    slowing: float = 0.0
+    unsteadiness: float = 0.0
+    large_wander: float = 0.0
+    artefact_fading: float = 0.0
 
 
 class Tracks(NamedTuple):
@@ -108,17 +121,26 @@ def read_shape(size: Any, copies: Any, artefact: Any, noise: Noise) -> tuple[Any
 
 
 @_helper
+def artefact_odds(size: Any, copies: Any, noise: Noise) -> Any:
+    """Return the odds that a reading of this clone includes a burst of false reads."""
+    return noise.artefacts * np.exp(-noise.artefact_fading / copies / (1 + np.exp(-size)))
+
+
+@_helper
 def step_noise(size: Any, years: Any, noise: Noise) -> tuple[Any, Any, Any]:
     """Return the mean and variance of the noise in log odds, and the chance of a jump instead."""
     share = 1 / (1 + np.exp(-size))
     drift = np.log1p(noise.drift * years / (share * (1 - share) + 1e-9))
-    return (share - 0.5) * drift, drift + noise.wander**2 * years, -np.expm1(-noise.jumps * years)
+    wander = (noise.wander**2 + noise.large_wander**2 * share) * years
+    return (share - 0.5) * drift, drift + wander, -np.expm1(-noise.jumps * years)
 
 
 @_helper
 def realised(size: Any, noise: Noise) -> Any:
     """Return the share of its fitness that a clone of this size realises."""
-    return (1 + np.exp(size)) ** -noise.crowding
+    others = 1 / (1 + np.exp(size))
+    relative = (1 - others + _UNHINDERED_SHARE) / (_REFERENCE_SHARE + _UNHINDERED_SHARE)
+    return others**noise.crowding * relative**-noise.slowing
 
 
 @_helper
@@ -145,10 +167,11 @@ def _log_reads(tracks: Tracks, row: int, size: float, noise: Noise) -> float:
         alt, depth = tracks.alt[row, column], tracks.depth[row, column]
         if depth > 0:
             copies = tracks.copies[row, column]
+            odds = artefact_odds(size, copies, noise)
             clean = _log_beta_binomial(alt, depth, *read_shape(size, copies, 0.0, noise))
             dirty = _log_beta_binomial(alt, depth, *read_shape(size, copies, 1.0, noise))
-            dirty += math.log(noise.artefacts)
-            either = (1 + math.exp(-abs(clean - dirty))) / (1 + noise.artefacts)
+            dirty += math.log(odds + 1e-300)
+            either = (1 + math.exp(-abs(clean - dirty))) / (1 + odds)
             total += max(clean, dirty) + math.log(either)
     return total
 
@@ -189,13 +212,25 @@ def _aim(size: float, change: float) -> float:
 
 
 @_helper
-def _step(tracks: Tracks, row: int, size: float, noise: Noise) -> tuple[float, float, float, float]:
-    """Return the change to the next visit at zero fitness, and the terms of `_density`."""
-    shift, variance, jump = step_noise(size, tracks.age[row + 1] - tracks.age[row], noise)
+def _step(
+    tracks: Tracks, row: int, size: float, rates: Floats, noise: Noise, terms: NDArray[np.float32]
+) -> Any:
+    """Return the chance of a jump before the next visit, and fill in ``terms`` by fitness.
+
+    They are the size that the clone aims at, then the narrowness and height of `_density`.
+    """
+    years = tracks.age[row + 1] - tracks.age[row]
+    shift, variance, jump = step_noise(size, years, noise)
     shift -= noise.competition * (tracks.pressure[row + 1] - tracks.pressure[row])
-    spacing = max(tracks.spacing[row], tracks.spacing[row + 1])
-    precision = 1 / max(variance, (FINEST * spacing) ** 2)
-    return shift, precision / 67, 0.39445 * (1 - jump) * math.sqrt(precision), jump
+    least = (FINEST * max(tracks.spacing[row], tracks.spacing[row + 1])) ** 2
+    share = realised(size, noise)
+    for k in range(len(rates)):
+        rate = rates[k] * share
+        precision = 1 / _SINGLE(max(variance + (noise.unsteadiness * rate) ** 2 * years, least))
+        terms[0, k] = _aim(size, rate * years + shift)
+        terms[1, k] = precision * (1 / 67)
+        terms[2, k] = 0.39445 * (1 - jump) * math.sqrt(precision)
+    return _SINGLE(jump)
 
 
 @_helper
@@ -227,25 +262,22 @@ def _forward(
     for visit in range(len(low)):
         widest = max(widest, width[visit])
     mass = np.zeros((len(low), widest, len(rates)), _SINGLE)
-    aims, before = np.empty(len(rates), _SINGLE), np.empty(len(rates), _SINGLE)
+    terms, before = np.empty((3, len(rates)), _SINGLE), np.empty(len(rates), _SINGLE)
     for visit in range(len(low)):
         row, now, total = tracks.first[clone] + visit, mass[visit], 0.0
         spacing = tracks.spacing[row]
         for source in range(width[visit - 1] if visit else 0):
             size = SMALLEST + (low[visit - 1] + source) * tracks.spacing[row - 1]
-            shift, narrowness, height, jump = _step(tracks, row - 1, size, noise)
-            years = tracks.age[row] - tracks.age[row - 1]
-            kept = math.exp(-noise.turnover * years)
+            jump = _step(tracks, row - 1, size, rates, noise, terms)
+            kept = math.exp(-noise.turnover * (tracks.age[row] - tracks.age[row - 1]))
             redrawn = (1 - kept) * _usual(tracks, mass[visit - 1, source])
-            years *= realised(size, noise)
             for k in range(len(rates)):
-                aims[k] = _aim(size, rates[k] * years + shift)
                 before[k] = kept * mass[visit - 1, source, k] + redrawn + 1e-15
-            narrow, high, rare = _SINGLE(narrowness), _SINGLE(height), _SINGLE(jump)
             for node in range(width[visit]):
                 target = _SINGLE(SMALLEST + (low[visit] + node) * spacing)
                 for k in range(len(rates)):
-                    now[node, k] += before[k] * _density(target - aims[k], narrow, high, rare)
+                    gap = target - terms[0, k]
+                    now[node, k] += before[k] * _density(gap, terms[1, k], terms[2, k], jump)
         for node in range(width[visit]):
             factor = spacing * reads[visit, low[visit] + node]
             z = (SMALLEST + (low[visit] + node) * spacing - noise.start) / noise.start_spread
@@ -294,7 +326,7 @@ def draw_sizes(
     result = np.empty((tracks.first[stop] - offset, chosen.shape[1]), np.float32)
     for clone in range(start, stop):
         low, width, mass, _ = _forward(tracks, clone, rates, noise)
-        weights, steps = np.empty(mass.shape[1]), np.zeros((5, mass.shape[1]))
+        weights, terms = np.empty(mass.shape[1]), np.empty((mass.shape[1], 3, len(rates)), _SINGLE)
         current, redrawn = chosen[clone].copy(), np.zeros(mass.shape[1])
         for back in range(len(low)):
             visit = len(low) - 1 - back
@@ -302,21 +334,17 @@ def draw_sizes(
             spacing = tracks.spacing[row]
             smallest = SMALLEST + low[visit] * spacing
             years = tracks.age[row + 1] - tracks.age[row] if back else 0.0
-            kept = math.exp(-noise.turnover * years)
+            kept, jump = math.exp(-noise.turnover * years), _SINGLE(0)
             for node in range(width[visit] if back else 0):
                 redrawn[node] = (1 - kept) * _usual(tracks, mass[visit, node])
-                step = _step(tracks, row, smallest + node * spacing, noise)
-                steps[0, node], steps[1, node], steps[2, node], steps[3, node] = step
-                steps[4, node] = years * realised(smallest + node * spacing, noise)
+                jump = _step(tracks, row, smallest + node * spacing, rates, noise, terms[node])
             for draw in range(chosen.shape[1]):
                 k, total = current[draw], 0.0
                 for node in range(width[visit]):
                     weight = kept * mass[visit, node, k] + redrawn[node] + 1e-200
                     if back:
-                        change = rates[k] * steps[4, node] + steps[0, node]
-                        aim = _aim(smallest + node * spacing, change)
-                        gap = result[row + 1 - offset, draw] - aim
-                        weight *= _density(gap, steps[1, node], steps[2, node], steps[3, node])
+                        gap = result[row + 1 - offset, draw] - terms[node, 0, k]
+                        weight *= _density(gap, terms[node, 1, k], terms[node, 2, k], jump)
                     weights[node], total = weight, total + weight
                 left, node = uniforms[2 * back, draw] * total, 0
                 while node < width[visit] - 1 and left > weights[node]:

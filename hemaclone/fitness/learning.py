@@ -12,22 +12,40 @@ from hemaclone.fitness.kernels import Integers, Noise
 from hemaclone.fitness.population import LEEWAY, TYPICAL, Mixture, Population
 from hemaclone.fitness.series import Series
 
-# Weak normal priors on the terms of `Noise`: on their logs, except for `start`.
-_CENTRES = np.array(
-    [*np.log([5e-4, 0.04, 0.02, 0.004, 2.6e-5, 0.04, 0.07, 0.005, 1.0, 0.4]), -4.0, np.log(1.3)]
-)
-_WIDTHS = np.array([1.5, 0.8, 1.3, 0.5, 1.2, 1.0, 0.8, 1.2, 0.5, 1.0, 2.0, 0.5])
-_IS_LOG = np.array([name != "start" for name in Noise._fields])
+# Weak normal priors on the terms of `Noise`, as a typical value and a standard deviation. That is
+# of the log, except for the two terms that may be negative.
+_BELIEFS = {
+    "overdispersion": (5e-4, 1.5),
+    "sampling": (0.04, 0.8),
+    "artefacts": (0.02, 1.3),
+    "artefact_vaf": (0.004, 0.5),
+    "drift": (2.6e-5, 1.2),
+    "wander": (0.04, 1.0),
+    "turnover": (0.07, 0.8),
+    "jumps": (0.005, 1.2),
+    "competition": (1.0, 0.5),
+    "crowding": (0.4, 1.0),
+    "start": (-4.0, 2.0),
+    "start_spread": (1.3, 0.5),
+    "slowing": (0.0, 0.2),
+    "unsteadiness": (0.3, 1.0),
+    "large_wander": (0.1, 1.0),
+    "artefact_fading": (100.0, 1.5),
+}
+_TYPICAL, _WIDTHS = np.array([_BELIEFS[name] for name in Noise._fields]).T
+_IS_LOG = np.array([name not in ("start", "slowing") for name in Noise._fields])
 _NUDGE = 0.01
 
 
 def _noise(standard: Floats) -> Noise:
-    values = _CENTRES + _WIDTHS * standard
-    return Noise(*np.where(_IS_LOG, np.exp(values), values).tolist())
+    shift = _WIDTHS * standard
+    return Noise(*np.where(_IS_LOG, _TYPICAL * np.exp(shift), _TYPICAL + shift).tolist())
 
 
 def _standard(noise: Noise) -> Floats:
-    return (np.where(_IS_LOG, np.log(np.abs(noise)), noise) - _CENTRES) / _WIDTHS
+    shift = noise - _TYPICAL
+    shift[_IS_LOG] = np.log(np.array(noise)[_IS_LOG] / _TYPICAL[_IS_LOG])
+    return shift / _WIDTHS
 
 
 def first_guess(series: Series) -> Noise:
@@ -35,7 +53,7 @@ def first_guess(series: Series) -> Noise:
     visits = series.visits.iloc[series.first[:-1]]
     share = (visits["alt_reads"] + 0.5) / visits["depth"] * series.variants["copies"].to_numpy()
     start = float(np.median(logit(np.minimum(share, 0.99))))
-    return _noise(0 * _CENTRES)._replace(start=start)
+    return Noise(*_TYPICAL.tolist())._replace(start=start)
 
 
 def improve_noise(log_evidence: Callable[[Noise], Floats], noise: Noise) -> tuple[Noise, float]:
@@ -52,7 +70,10 @@ def improve_noise(log_evidence: Callable[[Noise], Floats], noise: Noise) -> tupl
     here, before = _standard(noise), log_evidence(noise)
     nudged = here + _NUDGE * np.eye(len(here))
     scores = np.array([log_evidence(_noise(point)) - before for point in nudged]) / _NUDGE
-    step = np.linalg.solve(scores @ scores.T + np.eye(len(here)), scores.sum(axis=1) - here)
+    gradient = scores.sum(axis=1)
+    # A term that the reads push towards zero curves on the log scale, and would overshoot.
+    bend = np.maximum(-gradient * _WIDTHS, 0) * _IS_LOG
+    step = np.linalg.solve(scores @ scores.T + np.diag(1 + bend), gradient - here)
     step /= max(np.abs(step).max() / 1.5, 1)
     for _ in range(3):
         there = np.clip(here + step, -5, 5)

@@ -2,8 +2,10 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
+from scipy.integrate import cumulative_trapezoid
 from scipy.special import expit, ndtri, stdtrit
 
 from hemaclone.birth_death import Floats
@@ -16,7 +18,11 @@ from hemaclone.fitness.simulation import RENEWAL_RATE
 DRAWS = 1000
 HORIZONS = np.append(0, np.geomspace(0.1, 40, 36))
 """Years ahead, over which waiting times are interpolated."""
+USUAL = (np.arange(100) + 0.5) / 100
+"""The quantiles of its gene's fitness that a clone may be redrawn to."""
+_REDRAWS = 4  # at most; a fitness is redrawn about once in 20 years
 _THINNED = slice(2, None, 4)
+_SIZES = np.linspace(-30, 30, 601)
 
 
 def stratified(rows: int, rng: np.random.Generator) -> Floats:
@@ -24,14 +30,25 @@ def stratified(rows: int, rng: np.random.Generator) -> Floats:
     return rng.permuted(np.tile((np.arange(DRAWS) + 0.5) / DRAWS, (rows, 1)), axis=1)
 
 
+class _Shocks(NamedTuple):
+    """The random numbers behind forecasts and onsets, with a column per draw."""
+
+    normal: Floats
+    jump: Floats
+    jumps_at: Floats
+    luck: Floats
+    artefacts_at: Floats
+    redrawn_at: Floats
+    redrawn_to: Integers
+
+
 @dataclass(frozen=True, eq=False)
 class Paths:
     """Joint draws of fitness (a row per clone) and of log odds (a row per visit).
 
-    ``usual`` has the 16th, 50th and 84th percentiles of fitness in each clone's gene. See
-    `Prior` for the last two.
-    The same random numbers serve every clone and age, so that an answer does not depend on what
-    else was asked.
+    ``usual`` has the `USUAL` quantiles of fitness in each clone's gene. See `Prior` for the last
+    two. The same random numbers serve every clone and age, so that an answer does not depend on
+    what else was asked.
     """
 
     series: Series
@@ -45,10 +62,18 @@ class Paths:
     spread: float
 
     @cached_property
-    def _shocks(self) -> tuple[Floats, ...]:
-        normal, jump, jumps_at, luck, artefacts_at = stratified(5, np.random.default_rng(self.seed))
-        jump = kernels.JUMP_SCALE * stdtrit(kernels.JUMP_DEGREES, jump)
-        return ndtri(normal), jump, jumps_at, -np.log(luck), artefacts_at / (1 - artefacts_at)
+    def _shocks(self) -> _Shocks:
+        rng = np.random.default_rng(self.seed)
+        normal, jump, jumps_at, luck, artefacts_at = stratified(5, rng)
+        return _Shocks(
+            ndtri(normal),
+            kernels.JUMP_SCALE * stdtrit(kernels.JUMP_DEGREES, jump),
+            jumps_at,
+            -np.log(luck),
+            artefacts_at / (1 - artefacts_at),
+            -np.log(stratified(_REDRAWS, rng)).cumsum(axis=0) / self.noise.turnover,
+            (stratified(_REDRAWS, rng) * len(USUAL)).astype(np.int64),
+        )
 
     def size_at(self, clones: Integers, ages: Floats, draws: slice = slice(None)) -> Floats:
         """Return draws of the log odds: interpolated between visits, and grown beyond them."""
@@ -66,35 +91,40 @@ class Paths:
         years = (ages - inside)[:, None]
         pressure = self.competition.at(clones, ages) - self.competition.at(clones, inside)
         shift, variance, p_jump = kernels.step_noise(size, np.abs(years), self.noise)
-        growth, uncertainty = self._growth(clones, years, draws)
+        grown = self._grow(size, self._growth(clones, years, draws))
+        variance += (self.noise.unsteadiness * (grown - size)) ** 2 / np.maximum(abs(years), 1e-9)
+        variance += (self.spread * years) ** 2
+        grown += shift - self.noise.competition * pressure[:, None]
         normal, jump, jumps_at = (shock[draws] for shock in self._shocks[:3])
-        size += (
-            growth * kernels.realised(size, self.noise) - self.noise.competition * pressure[:, None]
-        )
-        size += shift + np.sqrt(variance + uncertainty) * normal + (jumps_at < p_jump) * jump
-        return np.clip(size, -30, 30)
+        return np.clip(grown + np.sqrt(variance) * normal + (jumps_at < p_jump) * jump, -30, 30)
 
-    def _growth(self, clones: Integers, years: Floats, draws: slice) -> tuple[Floats, Floats]:
-        """Return the mean and variance of the growth of a fitness that returns to the usual.
+    def _grow(self, size: Floats, growth: Floats) -> Floats:
+        """Return the size after this much fitness times years, slowing all the way."""
+        needed = cumulative_trapezoid(1 / kernels.realised(_SIZES, self.noise), _SIZES, initial=0)
+        return np.interp(np.interp(size, _SIZES, needed) + growth, needed, _SIZES)
 
-        It does so smoothly, with the autocorrelation that redrawing gives it in the fit, starting
-        from the middle of the last interval.
+    def _growth(self, clones: Integers, years: Floats, draws: slice) -> Floats:
+        """Return fitness summed over the years, as it is redrawn now and then from the gene's.
+
+        The fitted one is that of the middle of the last interval.
         """
-        series, rate, span = self.series, self.noise.turnover, np.abs(years)
+        series, span, shocks = self.series, np.abs(years), self._shocks
         last = series.last[clones]
         since = (series.age[last] - series.age[np.maximum(last - 1, series.first[clones])]) / 2
-        remembered = -np.exp(-rate * since[:, None]) * np.expm1(-rate * span) / rate
-        low, usual, high = self.usual[clones].T[..., None]
-        growth = usual * span + (self.fitness[clones, draws] - usual) * remembered
-        changed = 2 * (rate * span + np.expm1(-rate * span)) / rate**2 - remembered**2
-        variance = ((high - low) / 2) ** 2 * np.maximum(changed, 0) + (self.spread * span) ** 2
-        return self.damping * np.sign(years) * growth, variance
+        fitness, usual = self.fitness[clones, draws], self.usual[clones]
+        growth = fitness * span
+        for when, which in zip(shocks.redrawn_at, shocks.redrawn_to, strict=True):
+            redrawn = usual[:, which[draws]]
+            growth += (redrawn - fitness) * np.clip(span + since[:, None] - when[draws], 0, span)
+            fitness = redrawn
+        return self.damping * np.sign(years) * growth
 
     def measured_at(self, clones: Integers, ages: Floats, depths: Floats) -> Floats:
         """Return draws of the VAF that sequencing to the given depths would report."""
         copies = self.series.variants["copies"].to_numpy()[clones, None]
-        artefact = (self._shocks[4] < self.noise.artefacts) & np.isfinite(depths)[:, None]
-        a, b = kernels.read_shape(self.size_at(clones, ages), copies, artefact, self.noise)
+        sizes = self.size_at(clones, ages)
+        odds = kernels.artefact_odds(sizes, copies, self.noise) * np.isfinite(depths)[:, None]
+        a, b = kernels.read_shape(sizes, copies, self._shocks.artefacts_at < odds, self.noise)
         vafs = a / (a + b)
         for row in np.flatnonzero(np.isfinite(depths)):
             rng, depth = np.random.default_rng(self.seed + 1), round(depths[row])
@@ -137,7 +167,7 @@ class Paths:
         cells = pool_size * np.exp(self.sizes[last, _THINNED]) / others
         fitness = self.fitness[:, _THINNED]
         fitness = np.where(fitness > 0, fitness, np.nan)
-        excess = np.maximum(cells / self._shocks[3][_THINNED] - 1, 0)
+        excess = np.maximum(cells / self._shocks.luck[_THINNED] - 1, 0)
         years = np.log1p(excess * fitness / (RENEWAL_RATE + fitness)) / fitness
         return self.series.age[last, None] - years
 

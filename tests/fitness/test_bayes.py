@@ -1,4 +1,7 @@
+import json
 import warnings
+from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -8,6 +11,7 @@ from hypothesis import strategies as st
 from scipy.special import expit
 
 from hemaclone import datasets, fitness, io
+from hemaclone.fitness.calibration import calibrate
 from hemaclone.models.refit import fit_fitness
 from hemaclone.uncertainty import DoubtfulResultWarning
 
@@ -95,6 +99,31 @@ def test_forecasts_are_damped_where_clones_stall():
     last = cohort.groupby(KEY).cumcount(ascending=False) == 0
     stalled = cohort.assign(vaf=cohort["vaf"].mask(last, cohort["vaf"].shift()))
     assert fitness.fit(stalled).prior.damping < 0.6
+
+
+def test_slowing_is_found_only_where_clones_slow(result):
+    rng, ages = np.random.default_rng(0), np.array([70, 73, 76, 79])
+    rates, sizes = rng.lognormal(np.log(0.15), 0.4, 300), [rng.normal(-4, 1.3, 300)]
+    for _ in ages[1:]:
+        sizes.append(sizes[-1] + 3 * rates * (0.022 / (0.002 + expit(sizes[-1]))) ** 0.3)
+    vafs = rng.binomial(3000, expit(sizes).T / 2) / 3000
+    people = [series(row, ages, person=str(number)) for number, row in enumerate(vafs)]
+    slowed = fitness.fit(pd.concat(people), depth=3000)
+    assert slowed.prior.noise.slowing == pytest.approx(0.3, abs=0.08)
+    assert 0.86 < slowed.clones.eval("lower < @rates < upper").mean() < 0.97
+    assert result.prior.noise.slowing == pytest.approx(0, abs=0.08)
+
+
+def test_forecasts_are_widened_where_the_last_visits_stray():
+    cohort = fitness.simulate(120, rng=0).drop(columns="alt_reads")
+    result = fitness.fit(cohort)
+    earlier = fitness.fit(cohort[cohort.groupby(KEY).cumcount(ascending=False) > 0])._paths
+    visits = result._series.visits.copy()
+    last, rng = result._series.last, np.random.default_rng(0)
+    visits.loc[last, "vaf"] *= rng.lognormal(0, 0.3, len(last))
+    _, steady = calibrate(replace(earlier, spread=0), result._series)
+    _, strayed = calibrate(replace(earlier, spread=0), replace(result._series, visits=visits))
+    assert steady < 0.05 < strayed
 
 
 def test_a_fitter_rival_hides_a_clones_growth():
@@ -216,6 +245,17 @@ def test_a_prior_survives_saving(result, tmp_path):
         for prior in (result.prior, fitness.Prior.load(tmp_path / "prior.json"))
     ]
     pd.testing.assert_frame_equal(*fits)
+
+
+def test_a_prior_saved_by_the_first_release_opens_whole():
+    file = Path(__file__).parent / "prior-0.1.0.json"
+    prior, saved = fitness.Prior.load(file), json.loads(file.read_text())
+    later = dict.fromkeys(["slowing", "unsteadiness", "large_wander", "artefact_fading"], 0)
+    assert prior.noise._asdict() == saved["noise"] | later
+    assert (prior.genes, prior.damping, prior.spread) == (saved["genes"], 0.7, 0.1)
+    clone = fitness.fit(series([0.01, 0.03, 0.06]), prior=prior).clones.iloc[0]
+    released = [0.2646, 0.1189, 0.4098]  # what 0.1.0 answers
+    assert clone[["fitness", "lower", "upper"]].tolist() == pytest.approx(released, abs=0.001)
 
 
 def test_too_many_variants_in_one_person_are_refused():

@@ -13,6 +13,7 @@ from hemaclone.fitness.series import arrange
 NOISE = kernels.Noise(
     overdispersion=1e-3, sampling=0.05, artefacts=0.1, artefact_vaf=0.005, drift=5e-5, wander=0.12,
     turnover=0.05, jumps=0.02, competition=0.7, crowding=0.5, start=-4.5, start_spread=1.2,
+    slowing=0.2, unsteadiness=0.5, large_wander=0.3, artefact_fading=150,
 )  # fmt: skip
 AGES, PRESSURE, DEPTH = np.array([60, 63, 67.5]), np.array([0, 0.1, 0.4]), 300
 
@@ -33,9 +34,11 @@ def particles(alt, rate, usual, size=600_000):
     for s, years, lost in zip((earlier, rate), np.diff(AGES), np.diff(PRESSURE), strict=True):
         f = special.expit(sizes[-1]).clip(1e-9, 1 - 1e-9)
         drift = np.log1p(n.drift * years / (f * (1 - f)))
-        steady = rng.normal(0, np.sqrt(drift + n.wander**2 * years))
+        growth = s * (1 - f) ** n.crowding * (0.022 / (0.002 + f)) ** n.slowing
+        wander = n.wander**2 + n.large_wander**2 * f + (n.unsteadiness * growth) ** 2
+        steady = rng.normal(0, np.sqrt(drift + wander * years))
         jumped = rng.random(size) > np.exp(-n.jumps * years)
-        change = s * years * (1 - f) ** n.crowding - n.competition * lost + (f - 0.5) * drift
+        change = growth * years - n.competition * lost + (f - 0.5) * drift
         sizes.append(sizes[-1] + change + np.where(jumped, rng.standard_t(3, size) / 2, steady))
     weights = np.ones(size)
     for x, reads in zip(sizes, alt, strict=True):
@@ -43,7 +46,8 @@ def particles(alt, rate, usual, size=600_000):
             stats.betabinom.pmf(reads, DEPTH, *kernels.read_shape(x.clip(-30, 30), 2, false, n))
             for false in (0, 1)
         )
-        weights *= (clean + n.artefacts * dirty) / (1 + n.artefacts)
+        odds = n.artefacts * np.exp(-n.artefact_fading * special.expit(x) / 2)
+        weights *= (clean + odds * dirty) / (1 + odds)
     return np.array(sizes), weights
 
 
@@ -66,11 +70,12 @@ def test_likelihood_and_draws_match_the_particles(alt, rate):
 
 @pytest.mark.parametrize("offset", np.linspace(0, 1, 7))
 def test_a_step_keeps_its_probability_wherever_it_lands(offset):
-    quiet = NOISE._replace(wander=1e-6, drift=1e-12, jumps=1e-9)
+    quiet = NOISE._replace(wander=1e-6, large_wander=0, drift=1e-12, jumps=1e-9)
     laid = track([20, 20], quiet, AGES[:2])
-    _, *terms = kernels._step(laid, 0, -2.0, quiet)
+    terms = np.empty((3, 1), np.float32)
+    jump = kernels._step(laid, 0, -2.0, np.zeros(1), quiet, terms)
     gaps = (np.arange(-20, 21) + offset) * laid.spacing.max()
-    total = sum(kernels._density(gap, *terms) for gap in gaps) * laid.spacing.max()
+    total = sum(kernels._density(gap, *terms[1:, 0], jump) for gap in gaps) * laid.spacing.max()
     assert total == pytest.approx(1, abs=0.002)
 
 
