@@ -1,6 +1,6 @@
 """Time and validate the Bayesian fitness model: ``python benchmarks/fitness.py``.
 
-The SardiNIA part needs ``hemaclone fetch``. Everything else is simulated.
+The SardiNIA and Bolton parts need ``hemaclone fetch``. Everything else is simulated.
 """
 
 import numpy as np
@@ -41,17 +41,32 @@ def validate(settings, seed):
     }
 
 
+def crossed(cohort, **options):
+    """Backtest each half of the people with a prior from all visits of the other half."""
+    odd = pd.factorize(cohort["person"])[0] % 2 == 1
+    halves = [
+        fitness.backtest(cohort[half], prior=fitness.fit(cohort[~half]).prior, **options).table
+        for half in (odd, ~odd)
+    ]
+    return fitness.Backtest(pd.concat(halves, ignore_index=True))
+
+
 def sardinia():
     cohort = datasets.fabre2022()
     report("fit, SardiNIA", measure(lambda: fitness.fit(cohort).clones))
-    print("Last visits, hidden from all fitting:", fitness.backtest(cohort), sep="\n")
-    odd = pd.factorize(cohort["person"])[0] % 2 == 1
-    halves = [
-        fitness.backtest(cohort[half], prior=fitness.fit(cohort[~half]).prior).table
-        for half in (odd, ~odd)
-    ]
-    crossed = fitness.Backtest(pd.concat(halves, ignore_index=True))
-    print("With a prior from all visits of the other half of the people:", crossed, sep="\n")
+    test = fitness.backtest(cohort)
+    print("Last visits, hidden from all fitting:", test, sep="\n")
+    uncalled = test.table["largest"] < 0.005
+    parts = {"below 0.5%": uncalled, "0.5% to 2%": ~uncalled & (test.table["largest"] < 0.02)}
+    print(pd.DataFrame({name: test.score(rows) for name, rows in parts.items()}).T.round(4))
+    print("With a prior from the other half of the people:", crossed(cohort), sep="\n")
+
+
+def bolton():
+    cohort = datasets.bolton2020_serial()
+    borrowed = fitness.backtest(cohort, fewest_visits=2, prior=fitness.pretrained())
+    print("Bolton's second visits, with the shipped prior:", borrowed, sep="\n")
+    print("With a prior from the other half:", crossed(cohort, fewest_visits=2), sep="\n")
 
 
 def main():
@@ -62,6 +77,8 @@ def main():
         report(f"fit, {people:,} people, {cohort['variant'].nunique():,} variants", timing)
     if datasets.available("fabre2022"):
         sardinia()
+    if datasets.available("bolton2020"):
+        bolton()
     rows = {
         name: pd.DataFrame([validate(settings, seed) for seed in range(100, 103)]).mean()
         for name, settings in SETTINGS.items()

@@ -4,6 +4,7 @@ The likelihood is dominated by the many small clones, and hardly notices when la
 Forecasts are judged mostly on the large ones, so these two terms are set on them directly.
 """
 
+from bisect import bisect_left
 from dataclasses import replace
 
 import numpy as np
@@ -16,7 +17,7 @@ from hemaclone.uncertainty import INTERVAL
 _SMALLEST_VAF = 0.02
 _FEWEST = 30
 _DAMPINGS = np.linspace(1, 0.3, 8)
-_SPREADS = np.linspace(0, 0.12, 13)
+_SPREADS = [step / 100 for step in range(32)]
 
 
 def testable(series: Series) -> np.ndarray:
@@ -38,10 +39,10 @@ def calibrate(earlier: Paths, series: Series) -> tuple[float, float]:
     # A gain within its own noise is no reason to doubt the model.
     damping = float(_DAMPINGS[best]) if gains.mean() > gains.std() / np.sqrt(len(gains)) else 1.0
 
-    enough = (INTERVAL[1] - INTERVAL[0]) * (len(clones) + 1)  # as in conformal prediction
-    for spread in _SPREADS.tolist():
+    def covered(spread: float) -> int:
         draws = replace(earlier, damping=damping, spread=spread).measured_at(clones, ages, depths)
         lower, upper = np.quantile(draws, INTERVAL, axis=1)
-        if ((lower <= seen) & (seen <= upper)).sum() >= enough:
-            break
-    return damping, spread
+        return int(((lower <= seen) & (seen <= upper)).sum())
+
+    enough = (INTERVAL[1] - INTERVAL[0]) * (len(clones) + 1)  # as in conformal prediction
+    return damping, _SPREADS[bisect_left(_SPREADS[:-1], enough, key=covered)]

@@ -154,7 +154,8 @@ def one_person(
         answer=answer,
         source=(
             f"{data.describe(result, depth)} Onsets assume {result.pool_size:,.0f} stem cells. "
-            "In a test on real people, forecasts did no better than the last reading."
+            "Fitness is for a VAF of 1%, since large clones may slow. On real people, forecasts "
+            "were about as good as the last reading."
         ),
         cautions=[*result.doubts, *_losses(set_aside), *_early(clones)],
         reading=data.reading,
