@@ -29,7 +29,7 @@ def findings(page: Assessment) -> pd.DataFrame:
         ),
         "How large will they be?": (
             _lacks_growth(page) or _forecast(page),
-            f"{again}. There, its forecasts were about as good as assuming no change, and too sure.",
+            f"{again}. There, forecasts were about as good as assuming no change, and too sure.",
         ),
         "What is the risk of AML?": (_lacks_risk(page) or _risk(page), source()),
         "How might that change?": (
