@@ -17,7 +17,8 @@ _COUNTS = {"rdw": "RDW", "mcv": "MCV"}
 def findings(page: Assessment) -> pd.DataFrame:
     """Return each question with its answer and the model behind it."""
     growth = f"Growth model from {fitness.pretrained().cohort}, with 5% false discoveries. "
-    growth += "Fitness is a growth rate: at 0.1 a year, a small clone doubles in seven years."
+    growth += "Fitness is the growth rate at a VAF of 1%: 0.1 a year is a doubling in seven years. "
+    growth += "Larger clones grow more slowly."
     again = "The same growth model (SardiNIA)"
     pool = f", with {page.growth.pool_size:,.0f} stem cells" if page.growth else ""
     parts = {
@@ -38,7 +39,10 @@ def findings(page: Assessment) -> pd.DataFrame:
             "has not been validated together.",
         ),
         "What is the CHRS?": (_chrs(page), risk.CHRS_NOTE.replace("CHRS", _CHRS, 1)),
-        "When to test again?": (_lacks_growth(page) or _retest(page), f"{again}, at 80% power."),
+        "When to test again?": (
+            _lacks_growth(page) or _retest(page),
+            f"{again}, at 80% power if the clone follows its median forecast.",
+        ),
     }
     rows = [(question, *part) for question, part in parts.items()]
     return pd.DataFrame(rows, columns=["question", "answer", "model"])

@@ -96,9 +96,8 @@ def fit(
     if learns:
         ages = float(series.age.min()), float(series.age.max())
         people = series.variants["person"].nunique()
-        start = Prior(
-            learning.first_guess(series), TYPICAL, f"this table ({people:,} people)", ages
-        )
+        cohort, usual = f"this table ({people:,} people)", float(series.visits["depth"].median())
+        start = Prior(learning.first_guess(series), TYPICAL, cohort, ages, depth=usual)
     else:
         start = prior if isinstance(prior, Prior) else pretrained()
 

@@ -144,6 +144,13 @@ def realised(size: Any, noise: Noise) -> Any:
 
 
 @_helper
+def _braking(size: float, noise: Noise) -> float:
+    """Return the fall in log `realised` per unit of log odds, where a growing clone is headed."""
+    share = 1 / (1 + math.exp(-size - 1))
+    return share * (noise.crowding + noise.slowing * (1 - share) / (share + _UNHINDERED_SHARE))
+
+
+@_helper
 def _log_gamma(x: float) -> float:
     """Stirling's series, less its constant: good to 1e-7, and several times faster than lgamma."""
     shifted = 0.0
@@ -223,9 +230,11 @@ def _step(
     shift, variance, jump = step_noise(size, years, noise)
     shift -= noise.competition * (tracks.pressure[row + 1] - tracks.pressure[row])
     least = (FINEST * max(tracks.spacing[row], tracks.spacing[row + 1])) ** 2
-    share = realised(size, noise)
+    share, braking = realised(size, noise), _braking(size, noise)
     for k in range(len(rates)):
-        rate = rates[k] * share
+        # The clone slows on its way, to a mean of log(1 + u) / u. This form of that vectorises.
+        u = _SINGLE(max(braking * rates[k] * share * years, -0.5))
+        rate = rates[k] * share * ((_SINGLE(6) + u) / (_SINGLE(6) + _SINGLE(4) * u))
         precision = 1 / _SINGLE(max(variance + (noise.unsteadiness * rate) ** 2 * years, least))
         terms[0, k] = _aim(size, rate * years + shift)
         terms[1, k] = precision * (1 / 67)

@@ -36,6 +36,8 @@ class Prior:
     damping, spread
         Forecasts keep this share of the expected growth, and gain this standard deviation of log
         odds for each year ahead. Both are set by forecasting the cohort's own last visits.
+    depth
+        That cohort's median read depth, if known.
     """
 
     noise: Noise
@@ -45,6 +47,7 @@ class Prior:
     genes: Mapping[str, Sequence[float]] = field(default_factory=dict)
     damping: float = 1.0
     spread: float = 0.0
+    depth: float | None = None
 
     def log_beliefs(self, genes: Sequence[str]) -> Floats:
         """Return the log prior of each gene on the grid of share and speed, up to a constant."""

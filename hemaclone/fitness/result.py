@@ -10,7 +10,7 @@ import pandas as pd
 
 from hemaclone import io
 from hemaclone.birth_death import Floats
-from hemaclone.fitness.kernels import Integers
+from hemaclone.fitness.kernels import Integers, realised
 from hemaclone.fitness.paths import DRAWS, HORIZONS, Paths
 from hemaclone.fitness.population import NEUTRAL, RATES, SPEEDS, Mixture, blocks, quantiles
 from hemaclone.fitness.prior import Prior
@@ -22,6 +22,8 @@ from hemaclone.uncertainty import INTERVAL, DoubtfulResultWarning, weighted_inte
 _SUMMARY = (0.5, *INTERVAL)
 _LEARNED_ODDS, _BORROWED_ODDS = 2, 1  # of growing, at most, before a variant's own reads
 _AGE_MARGIN = 5  # years outside the prior's cohort before a result is marked
+_DEEPER = 5  # times the prior's depth, at which its false reads may no longer apply
+_FURTHEST_BACK = 10  # years before a variant's first visit
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -64,10 +66,13 @@ class Result:
         """A row per variant.
 
         Whether it is ``synonymous``; ``visits``, and the ``age`` and ``vaf`` at the last; the mean
-        ``fitness`` with ``lower`` and ``upper``; ``p_growing``; ``q_value``, the lowest false
-        discovery rate at which it is called, and ``growing`` at ``fdr``; and a ``note`` where the
-        estimate rests on little. A call needs two visits. Whatever its gene, it starts a variant
-        at odds of at most 2 to 1, or at even odds if the prior is another cohort's.
+        ``fitness`` at a VAF of 1%, with ``lower`` and ``upper``; the ``growth`` per year that this
+        gives at its present size, rivals aside; and a ``note`` where the estimate rests on little.
+
+        ``p_growing`` may owe more to the gene than to the reads. ``q_value``, the lowest false
+        discovery rate at which the variant is called, and ``growing`` at ``fdr`` are stricter. They
+        need two visits, and start it at odds of at most 2 to 1 whatever its gene, or at even odds
+        if the prior is another cohort's.
 
         For a variant that is more probably growing than not, ``onset`` is the median age at which
         it was one cell, with ``onset_lower`` and ``onset_upper``. Ages before birth count as 0,
@@ -80,6 +85,8 @@ class Result:
         table[["age", "vaf"]] = series.visits[["age", "vaf"]].to_numpy()[series.last]
         table["fitness"] = self._posterior @ RATES
         table[["lower", "upper"]] = quantiles(self._posterior, np.array(INTERVAL))[1]
+        sizes = self._paths.sizes[series.last].mean(axis=1, dtype=float)
+        table["growth"] = table["fitness"] * realised(sizes, self._start.noise)
         table["p_growing"] = self._posterior[:, NEUTRAL + 1 :].sum(axis=1).clip(max=1)
         most_odds = _BORROWED_ODDS if self._start.genes else _LEARNED_ODDS
         sceptical = _sceptical(table["p_growing"], self._prior_growing, most_odds)
@@ -97,6 +104,8 @@ class Result:
 
     def _notes(self, table: pd.DataFrame) -> list[str]:
         known, (youngest, oldest) = self._start.genes, self._start.ages
+        depths = self._series.visits["depth"].to_numpy()[self._series.last]
+        deeper = depths > _DEEPER * (self._start.depth or np.inf)
         notes = {
             "one visit, so this is what its gene suggests": table["visits"] == 1,
             "a gene that the prior's cohort lacks": ~self._series.variants["group"].isin(known)
@@ -104,6 +113,8 @@ class Result:
             f"outside the ages of the prior's cohort ({youngest:.0f} to {oldest:.0f})": ~table[
                 "age"
             ].between(youngest - _AGE_MARGIN, oldest + _AGE_MARGIN),
+            "read far deeper than the prior's cohort, whose false reads are assumed": deeper
+            & (table["vaf"] < self._start.noise.artefact_vaf),
             "at or beyond the fastest fitness considered": self._posterior[:, -1] > 0.2,
         }
         texts = np.array(list(notes))
@@ -161,7 +172,7 @@ class Result:
         return self._start.updated(self._series.variants["group"].unique(), self._beliefs)
 
     def forecast(self, targets: io.Source, *, depth: float | None = None) -> pd.DataFrame:
-        """Predict the VAF that a test would report, at any age.
+        """Predict the VAF that a test would report, from 10 years before the first visit onwards.
 
         Parameters
         ----------
@@ -174,7 +185,8 @@ class Result:
         Returns
         -------
         The targets in their order, with the median ``vaf``, ``lower`` and ``upper``. These are
-        missing, with a warning, for a variant that was set aside.
+        missing, with a warning, for an earlier age or a variant that was set aside. Each variant is
+        forecast by itself: one may lie within another, so their cells can add up to over 100%.
         """
         asked = read_targets(targets)
         summaries = [np.quantile(draws, _SUMMARY, axis=1).T for draws in self._draws(asked, depth)]
@@ -191,6 +203,14 @@ class Result:
         ages, depths = asked["age"].to_numpy(), np.where(asked["depth"] > 0, asked["depth"], usual)
         if not (depths >= 1).all():
             raise ValueError(f"depth must be at least 1 read, not {depths.min():g}.")
+        early = (clones >= 0) & (ages < series.age[series.first[:-1]][clones] - _FURTHEST_BACK)
+        if early.any():
+            message = (
+                f"No forecast for {counted(early.sum(), 'target')} over {_FURTHEST_BACK} years "
+                "before the first visit, of which the reads say nothing. See the ages at onset."
+            )
+            warnings.warn(message, DoubtfulResultWarning, stacklevel=3)
+        clones = np.where(early, -1, clones)
         for part in blocks(len(asked)):
             draws = np.full((len(clones[part]), DRAWS), np.nan)
             found = clones[part] >= 0

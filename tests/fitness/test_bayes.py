@@ -105,12 +105,17 @@ def test_slowing_is_found_only_where_clones_slow(result):
     rng, ages = np.random.default_rng(0), np.array([70, 73, 76, 79])
     rates, sizes = rng.lognormal(np.log(0.15), 0.4, 300), [rng.normal(-4, 1.3, 300)]
     for _ in ages[1:]:
-        sizes.append(sizes[-1] + 3 * rates * (0.022 / (0.002 + expit(sizes[-1]))) ** 0.3)
+        size = sizes[-1]
+        for _ in range(30):
+            size = size + 0.1 * rates * (0.022 / (0.002 + expit(size))) ** 0.3
+        sizes.append(size)
     vafs = rng.binomial(3000, expit(sizes).T / 2) / 3000
     people = [series(row, ages, person=str(number)) for number, row in enumerate(vafs)]
     slowed = fitness.fit(pd.concat(people), depth=3000)
     assert slowed.prior.noise.slowing == pytest.approx(0.3, abs=0.08)
     assert 0.86 < slowed.clones.eval("lower < @rates < upper").mean() < 0.97
+    present = rates * (0.022 / (0.002 + expit(sizes[-1]))) ** 0.3
+    assert (slowed.clones["growth"] / present).median() == pytest.approx(1, abs=0.05)
     assert result.prior.noise.slowing == pytest.approx(0, abs=0.08)
 
 
@@ -175,6 +180,19 @@ def test_large_vafs_are_modelled_or_set_aside_but_never_clipped():
     assert np.isnan(forecast["vaf"][0])
     assert 0.7 < forecast["vaf"][1] < 1
     assert forecast["vaf"][2] == pytest.approx(0.5, abs=0.03)
+
+
+def test_the_distant_past_is_not_forecast():
+    result = fitness.fit(series([0.2, 0.1, 0.05]))
+    with pytest.warns(DoubtfulResultWarning, match="1 target over 10 years before the first"):
+        forecast = result.forecast(series([0] * 3, [1, 65, 80]))
+    assert forecast["vaf"].isna().tolist() == [True, False, False]
+
+
+def test_a_far_deeper_assay_is_told_whose_false_reads_it_borrows():
+    people = [series([0.0002] * 3, person=str(depth), depth=depth) for depth in (2000, 100_000)]
+    notes = fitness.fit(pd.concat(people)).clones["note"]
+    assert notes.str.contains("far deeper").tolist() == [False, True]
 
 
 def test_forecasts_keep_row_order_and_ignore_the_other_targets(cohort, result):
@@ -254,8 +272,8 @@ def test_a_prior_saved_by_the_first_release_opens_whole():
     assert prior.noise._asdict() == saved["noise"] | later
     assert (prior.genes, prior.damping, prior.spread) == (saved["genes"], 0.7, 0.1)
     clone = fitness.fit(series([0.01, 0.03, 0.06]), prior=prior).clones.iloc[0]
-    released = [0.2646, 0.1189, 0.4098]  # what 0.1.0 answers
-    assert clone[["fitness", "lower", "upper"]].tolist() == pytest.approx(released, abs=0.001)
+    released = [0.2646, 0.1189, 0.4098]  # 0.1.0's answer, which held the rate fixed within a gap
+    assert clone[["fitness", "lower", "upper"]].tolist() == pytest.approx(released, rel=0.1)
 
 
 def test_too_many_variants_in_one_person_are_refused():

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
-from scipy import special, stats
+from scipy import integrate, special, stats
 
 from hemaclone import fitness
 from hemaclone.fitness import kernels, tracks
@@ -24,6 +24,18 @@ def track(alt, noise=NOISE, ages=AGES):
     return tracks.of_series(arrange(table), prior)._replace(pressure=PRESSURE[: len(ages)].copy())
 
 
+def grown(sizes, rates, years):
+    """Integrate the slowing growth, in small steps."""
+    for _ in range(20):
+        f = special.expit(sizes)
+        sizes = sizes + years / 20 * rates * realised(f)
+    return sizes
+
+
+def realised(f):
+    return (1 - f) ** NOISE.crowding * (0.022 / (0.002 + f)) ** NOISE.slowing
+
+
 def particles(alt, rate, usual, size=600_000):
     """Draw paths from the prior, and weigh each by its reads."""
     rng, n = np.random.default_rng(0), NOISE
@@ -34,7 +46,7 @@ def particles(alt, rate, usual, size=600_000):
     for s, years, lost in zip((earlier, rate), np.diff(AGES), np.diff(PRESSURE), strict=True):
         f = special.expit(sizes[-1]).clip(1e-9, 1 - 1e-9)
         drift = np.log1p(n.drift * years / (f * (1 - f)))
-        growth = s * (1 - f) ** n.crowding * (0.022 / (0.002 + f)) ** n.slowing
+        growth = (grown(sizes[-1], s, years) - sizes[-1]) / years
         wander = n.wander**2 + n.large_wander**2 * f + (n.unsteadiness * growth) ** 2
         steady = rng.normal(0, np.sqrt(drift + wander * years))
         jumped = rng.random(size) > np.exp(-n.jumps * years)
@@ -77,6 +89,15 @@ def test_a_step_keeps_its_probability_wherever_it_lands(offset):
     gaps = (np.arange(-20, 21) + offset) * laid.spacing.max()
     total = sum(kernels._density(gap, *terms[1:, 0], jump) for gap in gaps) * laid.spacing.max()
     assert total == pytest.approx(1, abs=0.002)
+
+
+@pytest.mark.parametrize("size", [-8, -5.5, -3, 0])
+@pytest.mark.parametrize(("rate", "years"), [(0.3, 4), (-0.2, 4), (0.6, 8), (0.2, 20)])
+def test_a_clone_slows_within_a_long_gap(size, rate, years):
+    quiet, terms = NOISE._replace(drift=0, competition=0), np.empty((3, 1), np.float32)
+    kernels._step(track([9, 9], ages=[60, 60 + years]), 0, size, np.array([rate]), quiet, terms)
+    path = integrate.solve_ivp(lambda _, x: rate * realised(special.expit(x)), (0, years), [size])
+    assert terms[0, 0] - size == pytest.approx(path.y[0, -1] - size, rel=0.12 if size < -7 else 0.1)
 
 
 def test_one_visit_says_nothing_about_fitness():
