@@ -100,8 +100,11 @@ class Paths:
 
     def _grow(self, size: Floats, growth: Floats) -> Floats:
         """Return the size after this much fitness times years, slowing all the way."""
-        needed = cumulative_trapezoid(1 / kernels.realised(_SIZES, self.noise), _SIZES, initial=0)
-        return np.interp(np.interp(size, _SIZES, needed) + growth, needed, _SIZES)
+        return np.interp(np.interp(size, _SIZES, self._needed) + growth, self._needed, _SIZES)
+
+    @cached_property
+    def _needed(self) -> Floats:
+        return cumulative_trapezoid(1 / kernels.realised(_SIZES, self.noise), _SIZES, initial=0)
 
     def _growth(self, clones: Integers, years: Floats, draws: slice) -> Floats:
         """Return fitness summed over the years, as it is redrawn now and then from the gene's.
