@@ -82,9 +82,9 @@ def fit(
     --------
     >>> visits = pd.DataFrame({"age": [70, 73, 76], "vaf": [0.01, 0.03, 0.08]})
     >>> result = fit(visits.assign(person="A", gene="SRSF2", variant="P95H"))
-    >>> result.clones[["gene", "fitness", "p_growing"]].round(1)
-        gene  fitness  p_growing
-    0  SRSF2      0.4        1.0
+    >>> result.clones[["gene", "fitness", "growth", "p_growing"]].round(1)
+        gene  fitness  growth  p_growing
+    0  SRSF2      0.5     0.3        1.0
     """
     if not isinstance(prior, Prior) and prior not in ("auto", "learn"):
         raise ValueError(f"prior must be 'auto', 'learn' or a fitness.Prior, not {prior!r}.")
