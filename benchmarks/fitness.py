@@ -8,6 +8,7 @@ import pandas as pd
 from timing import measure, report
 
 from hemaclone import datasets, fitness
+from hemaclone.fitness.backtesting import LARGE
 
 KEY = ["person", "gene", "variant"]
 SETTINGS = {
@@ -57,7 +58,7 @@ def sardinia():
     test = fitness.backtest(cohort)
     print("Last visits, hidden from all fitting:", test, sep="\n")
     uncalled = test.table["largest"] < 0.005
-    parts = {"below 0.5%": uncalled, "0.5% to 2%": ~uncalled & (test.table["largest"] < 0.02)}
+    parts = {"below 0.5%": uncalled, "0.5% to 2%": ~uncalled & (test.table["largest"] < LARGE)}
     print(pd.DataFrame({name: test.score(rows) for name, rows in parts.items()}).T.round(4))
     print("With a prior from the other half of the people:", crossed(cohort), sep="\n")
 

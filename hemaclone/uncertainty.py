@@ -27,3 +27,8 @@ def weighted_interval(values: ArrayLike, weights: ArrayLike) -> NDArray[np.float
 def midpoints(edges: NDArray[np.float64]) -> NDArray[np.float64]:
     """Return the centres of the cells between consecutive edges."""
     return (edges[:-1] + edges[1:]) / 2
+
+
+def even_levels(count: int) -> NDArray[np.float64]:
+    """Return evenly spread probabilities, whose quantiles stand in for random draws."""
+    return (np.arange(count) + 0.5) / count

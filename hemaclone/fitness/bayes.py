@@ -20,7 +20,7 @@ from hemaclone.fitness.prior import Prior, pretrained
 from hemaclone.fitness.result import Result
 from hemaclone.fitness.series import Series, arrange
 from hemaclone.fitness.sharing import p_shared
-from hemaclone.uncertainty import DoubtfulResultWarning
+from hemaclone.uncertainty import DoubtfulResultWarning, even_levels
 
 ENOUGH_TO_LEARN = 50
 """Variants with two or more visits, from which a cohort sets its own prior."""
@@ -197,7 +197,7 @@ class _State:
         """Draw every clone's course from the posterior."""
         visits = int(np.diff(self.series.first).max())
         uniforms = stratified(2 * visits, np.random.default_rng(seed + 2))
-        draws = self.draw((np.arange(DRAWS) + 0.5) / DRAWS, uniforms)
+        draws = self.draw(even_levels(DRAWS), uniforms)
         usual = quantiles(self.clone_priors, USUAL)[1]
         tempering = self.prior.damping, self.prior.spread
         return Paths(
@@ -209,7 +209,7 @@ class _State:
         alone = self._log_evidence(0 * self.pressure, noise)
         self.shared = p_shared(series, self.prior, self.clone_priors, alone, self.threads)
         middles = np.full((2 * np.diff(series.first).max(), _ROUGH_DRAWS), 0.5)
-        _, sizes = self.draw((np.arange(_ROUGH_DRAWS) + 0.5) / _ROUGH_DRAWS, middles)
+        _, sizes = self.draw(even_levels(_ROUGH_DRAWS), middles)
         self.competition = compete(
             series, sizes.mean(axis=1), self.posterior @ RATES, self.shared, noise
         )

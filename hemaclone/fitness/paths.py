@@ -14,11 +14,12 @@ from hemaclone.fitness.competition import Competition
 from hemaclone.fitness.kernels import Integers, Noise
 from hemaclone.fitness.series import Series
 from hemaclone.fitness.simulation import RENEWAL_RATE
+from hemaclone.uncertainty import even_levels
 
 DRAWS = 1000
 HORIZONS = np.append(0, np.geomspace(0.1, 40, 36))
 """Years ahead, over which waiting times are interpolated."""
-USUAL = (np.arange(100) + 0.5) / 100
+USUAL = even_levels(100)
 """The quantiles of its gene's fitness that a clone may be redrawn to."""
 _REDRAWS = 4  # at most; a fitness is redrawn about once in 20 years
 _THINNED = slice(2, None, 4)
@@ -27,7 +28,7 @@ _SIZES = np.linspace(-30, 30, 601)
 
 def stratified(rows: int, rng: np.random.Generator) -> Floats:
     """Return rows of `DRAWS` evenly spread probabilities, each row in its own random order."""
-    return rng.permuted(np.tile((np.arange(DRAWS) + 0.5) / DRAWS, (rows, 1)), axis=1)
+    return rng.permuted(np.tile(even_levels(DRAWS), (rows, 1)), axis=1)
 
 
 class _Shocks(NamedTuple):
@@ -95,8 +96,9 @@ class Paths:
         variance += (self.noise.unsteadiness * (grown - size)) ** 2 / np.maximum(abs(years), 1e-9)
         variance += (self.spread * years) ** 2
         grown += shift - self.noise.competition * pressure[:, None]
-        normal, jump, jumps_at = (shock[draws] for shock in self._shocks[:3])
-        return np.clip(grown + np.sqrt(variance) * normal + (jumps_at < p_jump) * jump, -30, 30)
+        shocks = self._shocks
+        jump = (shocks.jumps_at[draws] < p_jump) * shocks.jump[draws]
+        return np.clip(grown + np.sqrt(variance) * shocks.normal[draws] + jump, -30, 30)
 
     def _grow(self, size: Floats, growth: Floats) -> Floats:
         """Return the size after this much fitness times years, slowing all the way."""
@@ -104,6 +106,7 @@ class Paths:
 
     @cached_property
     def _needed(self) -> Floats:
+        """The fitness times years that takes a clone from the first of `_SIZES` to each."""
         return cumulative_trapezoid(1 / kernels.realised(_SIZES, self.noise), _SIZES, initial=0)
 
     def _growth(self, clones: Integers, years: Floats, draws: slice) -> Floats:

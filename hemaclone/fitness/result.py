@@ -203,14 +203,6 @@ class Result:
         ages, depths = asked["age"].to_numpy(), np.where(asked["depth"] > 0, asked["depth"], usual)
         if not (depths >= 1).all():
             raise ValueError(f"depth must be at least 1 read, not {depths.min():g}.")
-        early = (clones >= 0) & (ages < series.age[series.first[:-1]][clones] - _FURTHEST_BACK)
-        if early.any():
-            message = (
-                f"No forecast for {counted(early.sum(), 'target')} over {_FURTHEST_BACK} years "
-                "before the first visit, of which the reads say nothing. See the ages at onset."
-            )
-            warnings.warn(message, DoubtfulResultWarning, stacklevel=3)
-        clones = np.where(early, -1, clones)
         for part in blocks(len(asked)):
             draws = np.full((len(clones[part]), DRAWS), np.nan)
             found = clones[part] >= 0
@@ -219,6 +211,7 @@ class Result:
             yield draws
 
     def _locate(self, asked: pd.DataFrame) -> Integers:
+        """Return each target's clone, or -1 with a warning where there can be no forecast."""
         keys = pd.MultiIndex.from_frame(asked[KEY])
         clones = pd.MultiIndex.from_frame(self._series.variants[KEY]).get_indexer(keys)
         left_out = (clones < 0) & keys.isin(pd.MultiIndex.from_frame(self.set_aside[KEY]))
@@ -228,10 +221,17 @@ class Result:
                 f"Target {unknown[0] + 1} ({gene} {variant} in person {person!r}) is not among "
                 f"the fitted variants ({len(unknown)} such in all). Name them as in result.clones."
             )
-        if left_out.any():
-            message = f"No forecast for {counted(left_out.sum(), 'target')}; see result.set_aside."
-            warnings.warn(message, DoubtfulResultWarning, stacklevel=4)
-        return clones
+        first_ages = self._series.age[self._series.first[:-1]][clones]
+        early = ~left_out & (asked["age"].to_numpy() < first_ages - _FURTHEST_BACK)
+        unread = (
+            f" over {_FURTHEST_BACK} years before the first visit, of which the reads say nothing. "
+            "See the ages at onset."
+        )
+        for rows, why in ((left_out, "; see result.set_aside."), (early, unread)):
+            if rows.any():
+                message = f"No forecast for {counted(rows.sum(), 'target')}{why}"
+                warnings.warn(message, DoubtfulResultWarning, stacklevel=4)
+        return np.where(early, -1, clones)
 
     def _variants_of(self, person: str | None) -> pd.DataFrame:
         table = self._series.variants[KEY]

@@ -8,7 +8,7 @@ from scipy.special import betaincinv
 
 from hemaclone.birth_death import Floats
 from hemaclone.risk.rates import Rates
-from hemaclone.uncertainty import INTERVAL
+from hemaclone.uncertainty import INTERVAL, even_levels
 
 AGES = range(40, 85, 5)
 THRESHOLDS = (2, 5, 10, 20, 50)
@@ -60,7 +60,7 @@ def yields(tallies: pd.DataFrame, rates: Rates, years: int, sex: str | None) -> 
     counts = tallies[tallies["years"] == years].reset_index(drop=True)
     sexes = [sex] if sex else ["male", "female"]
     risk = np.mean([rates.risk(counts["age"], each, years) for each in sexes], axis=0)[:, None]
-    levels = (np.arange(_DRAWS) + 0.5) / _DRAWS
+    levels = even_levels(_DRAWS)
 
     def shares(group: str) -> Floats:
         positive, total = counts[[f"positive_{group}", group]].to_numpy().T[..., None]
