@@ -10,7 +10,7 @@ export NUMBA_CACHE_DIR := $(CURDIR)/build/numba/$(SOURCES)
 # The committed outputs come from the published cohorts, so only a run on those can be compared.
 NBVAL = $(shell $(BIN)/python -c "from hemaclone.datasets import COHORTS, available; \
 	print('--nbval' if all(map(available, COHORTS)) else '--nbval-lax')")
-TESTS ?= tests hemaclone notebooks
+TESTS ?= tests hemaclone dashboards/pages notebooks
 
 .PHONY: help serve test lint benchmark notebooks docs install
 

@@ -88,7 +88,7 @@ def functions(part):
 
 
 def _tab(package, place):
-    tabs = import_module(f"hemaclone.{package}.dashboard").tabs
+    tabs = import_module(f"pages.{package}").tabs
     return (tabs(lambda: place) if package == "signatures" else tabs())[place]
 
 
@@ -146,7 +146,7 @@ def _tab_cases(package, place, layout):
 
 
 def dashboard(package):
-    for place, tab in enumerate(import_module(f"hemaclone.{package}.dashboard").tabs()):
+    for place, tab in enumerate(import_module(f"pages.{package}").tabs()):
         yield from _tab_cases(package, place, tab)
 
 

@@ -231,7 +231,7 @@ UPLOADS = {
     "subgroups": {"file": "myeloid_file"},
     "signatures": {"matrix": "expression_file", "clinical": "clinical_file"},
     "ehr": {"file": "records_zip"},
-    "combined": {"variants": "two_people_file", "people": "both_about_file"},
+    "person": {"variants": "two_people_file", "people": "both_about_file"},
 }
 
 # What is typed into each control of that name.

@@ -31,7 +31,6 @@ SLIDERS = {
     "signatures": "unclassified",
     "ehr": "specificity",
 }
-PACKAGES = {"person": "combined"}
 MOVES = 20
 PAUSE = 8  # seconds spent reading the landing page
 
@@ -47,7 +46,7 @@ STOPWATCH = """() => {
 
 def time_slider(name: str) -> tuple[str, float]:
     """Return the slider's label, and the CPU seconds to compute and show a move."""
-    tab = import_module(f"hemaclone.{PACKAGES.get(name, name)}.dashboard").tabs()[0]
+    tab = import_module(f"pages.{name}").tabs()[0]
     tab.open()
     slider = tab.controls[SLIDERS[name]].widget
     showing = []

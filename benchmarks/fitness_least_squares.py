@@ -15,7 +15,7 @@ import numpy as np
 from timing import measure, report
 
 from hemaclone import datasets, fitness
-from hemaclone.fitness.least_squares import fit_person, readings
+from hemaclone.fitness.paper.least_squares import fit_person, readings
 from hemaclone.fitness.series import arrange
 
 PEOPLE_OF_EACH_SIZE = 3

@@ -63,7 +63,7 @@ def gmt(sets):
 
 
 def with_lsc17(expression):
-    from hemaclone.signatures.stemness import LSC17_WEIGHTS
+    from hemaclone.signatures.compare.stemness import LSC17_WEIGHTS
 
     return expression[: len(LSC17_WEIGHTS)].set_axis(list(LSC17_WEIGHTS))
 

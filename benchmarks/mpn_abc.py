@@ -19,8 +19,8 @@ import numpy as np  # noqa: E402
 import pandas as pd  # noqa: E402
 
 from hemaclone import mpn  # noqa: E402
-from hemaclone.mpn import abc_kernels  # noqa: E402
-from hemaclone.mpn.abc_matching import Matcher  # noqa: E402
+from hemaclone.mpn.abc import kernels as abc_kernels  # noqa: E402
+from hemaclone.mpn.abc.matching import Matcher  # noqa: E402
 from hemaclone.mpn.likelihood import Likelihood  # noqa: E402
 from hemaclone.mpn.model import PARAMETERS, largest_q  # noqa: E402
 

@@ -20,7 +20,7 @@ import pandas as pd
 from scripts import report_first_calls, run_script
 from timing import measure, report
 
-from hemaclone.signatures.elastic_net import ALPHAS, PENALTIES, cross_validate, solve
+from hemaclone.signatures.elastic_net.solver import ALPHAS, PENALTIES, cross_validate, solve
 
 # Each peer prints its wall time, its CPU time and then the deviances, one alpha after another.
 R_GLMNET = """

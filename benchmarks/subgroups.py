@@ -15,9 +15,9 @@ import pandas as pd
 from timing import measure, report
 
 from hemaclone import datasets, subgroups
-from hemaclone.subgroups import em
-from hemaclone.subgroups.problem import prepare
-from hemaclone.subgroups.search import adjusted_rand
+from hemaclone.subgroups.engine import em
+from hemaclone.subgroups.engine.problem import prepare
+from hemaclone.subgroups.engine.search import adjusted_rand
 
 # Clusters, variables, covariates, and the mean ARI that Bayer et al. report.
 PUBLISHED = [

@@ -27,7 +27,7 @@ from tornado.websocket import websocket_connect
 sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "tests" / "browser"))
 from driver import CHROMIUM, PATIENCE, Visitor, serving
 
-from dashboards import PACKAGES, SLIDERS, STOPWATCH
+from dashboards import SLIDERS, STOPWATCH
 from hemaclone import fitness, mpn
 
 PAUSE = (3, 5)  # seconds between one visitor's moves
@@ -140,7 +140,7 @@ class Session:
 
 @cache
 def label_of(name: str) -> str:
-    tab = import_module(f"hemaclone.{PACKAGES.get(name, name)}.dashboard").tabs()[0]
+    tab = import_module(f"pages.{name}").tabs()[0]
     return tab.controls[SLIDERS[name]].widget.label
 
 

@@ -4,7 +4,7 @@ import pytest
 from typer.testing import CliRunner
 
 from hemaclone import combined, ehr, fitness, mpn, risk, signatures, subgroups
-from hemaclone.cli import app
+from hemaclone.launcher.cli import app
 
 SCRIPT = "<script>alert(1)</script>"
 

@@ -4,7 +4,7 @@ from functools import partial
 import pytest
 
 from hemaclone import ehr, fitness, io, risk, saved, subgroups
-from hemaclone.mpn import abc_checkpoint
+from hemaclone.mpn.abc import checkpoint as abc_checkpoint
 from hemaclone.signatures.classifier import shipped
 
 

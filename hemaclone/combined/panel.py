@@ -13,11 +13,11 @@ from hemaclone.birth_death import Floats
 from hemaclone.combined.panel_clones import OLDEST, Clones, by_gene, growth_of
 from hemaclone.combined.panel_outcomes import FEWEST_CELLS, Outcomes
 from hemaclone.combined.panel_result import PanelPlan, percent
-from hemaclone.io.vocabulary import normalise_gene
 from hemaclone.mpn.model import require_fraction
 from hemaclone.mpn.schedules import MOST_TESTS, best_path
 from hemaclone.risk.rates import UK_RATES, Rates
 from hemaclone.uncertainty import INTERVAL, DoubtfulResultWarning
+from hemaclone.vocabulary.genes import normalise_gene
 
 THRESHOLDS = (0.001, 0.002, 0.005, 0.01, 0.02, 0.05)
 _TESTS_SHOWN = 6

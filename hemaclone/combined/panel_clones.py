@@ -10,9 +10,9 @@ from scipy.special import softmax
 from hemaclone import fitness
 from hemaclone.birth_death import Floats
 from hemaclone.fitness.population import EDGES, NEUTRAL, Mixture
-from hemaclone.io.vocabulary import normalise_gene
-from hemaclone.risk.rate_tables import SEXES
 from hemaclone.risk.rates import Rates
+from hemaclone.risk.read.rate_tables import SEXES
+from hemaclone.vocabulary.genes import normalise_gene
 
 OLDEST = 110
 FASTEST = float(EDGES[-1])

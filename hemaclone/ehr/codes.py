@@ -10,7 +10,7 @@ import pandas as pd
 
 from hemaclone import io
 from hemaclone.ehr.code_systems import known_system
-from hemaclone.io.column import Column
+from hemaclone.io.cells.column import Column
 from hemaclone.io.errors import listed, quoted
 from hemaclone.io.units import key
 

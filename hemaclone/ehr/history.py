@@ -8,8 +8,8 @@ import pandas as pd
 import pyarrow as pa
 
 from hemaclone.ehr.extract import BLOOD_COUNTS, Extract
-from hemaclone.ehr.results import gather
-from hemaclone.ehr.windows import LAB_WINDOWS, STRATUM, YEAR_DAYS, roster, span, within
+from hemaclone.ehr.features.results import gather
+from hemaclone.ehr.features.windows import LAB_WINDOWS, STRATUM, YEAR_DAYS, roster, span, within
 from hemaclone.io.errors import InputError, quoted
 
 if TYPE_CHECKING:

@@ -13,8 +13,8 @@ import xgboost
 from hemaclone import saved
 from hemaclone.ehr.cases import Cohort
 from hemaclone.ehr.extract import Extract
-from hemaclone.ehr.features import Features, learn_matrix
-from hemaclone.ehr.windows import BLACKOUT_DAYS
+from hemaclone.ehr.features.learning import Features, learn_matrix
+from hemaclone.ehr.features.windows import BLACKOUT_DAYS
 from hemaclone.io.errors import InputError, counted, listed
 from hemaclone.parallel import Seed
 

@@ -11,15 +11,15 @@ from scipy.special import softmax
 
 from hemaclone import io, parallel
 from hemaclone.birth_death import Floats
-from hemaclone.fitness import calibration, learning, tracks
-from hemaclone.fitness.competition import compete
-from hemaclone.fitness.kernels import Noise
-from hemaclone.fitness.paths import DRAWS, USUAL, Paths, stratified
+from hemaclone.fitness.engine import calibration, learning, tracks
+from hemaclone.fitness.engine.competition import compete
+from hemaclone.fitness.engine.kernels import Noise
+from hemaclone.fitness.engine.paths import DRAWS, USUAL, Paths, stratified
+from hemaclone.fitness.engine.sharing import p_shared
 from hemaclone.fitness.population import NEUTRAL, RATES, TYPICAL, Mixture, quantiles
 from hemaclone.fitness.prior import Prior, pretrained
 from hemaclone.fitness.result import Result
 from hemaclone.fitness.series import Series, arrange
-from hemaclone.fitness.sharing import p_shared
 from hemaclone.uncertainty import DoubtfulResultWarning, even_levels
 
 ENOUGH_TO_LEARN = 50

@@ -12,9 +12,9 @@ import pandas as pd
 from hemaclone.ui.theme import BLUE, GREY, INK, ORANGE, PALETTE, RED, YELLOW, figure, style
 
 if TYPE_CHECKING:
-    from hemaclone.fitness.comparisons import Comparison
-    from hemaclone.fitness.drift import Drift
-    from hemaclone.fitness.least_squares import LeastSquares
+    from hemaclone.fitness.paper.comparisons import Comparison
+    from hemaclone.fitness.paper.drift import Drift
+    from hemaclone.fitness.paper.least_squares import LeastSquares
 
 GRADIENT = "Gradient (ΔVAF / √years)"
 _ZERO = 0.0003  # where smaller VAFs, and zero, are drawn on a logarithmic axis

@@ -10,7 +10,7 @@ import numpy as np
 
 from hemaclone import saved
 from hemaclone.birth_death import Floats
-from hemaclone.fitness.kernels import Noise
+from hemaclone.fitness.engine.kernels import Noise
 from hemaclone.fitness.population import SHARES, SPEEDS, Mixture, Population
 
 KIND = "fitness prior"

@@ -10,8 +10,8 @@ import pandas as pd
 
 from hemaclone import io
 from hemaclone.birth_death import Floats
-from hemaclone.fitness.kernels import Integers, realised
-from hemaclone.fitness.paths import DRAWS, HORIZONS, Paths
+from hemaclone.fitness.engine.kernels import Integers, realised
+from hemaclone.fitness.engine.paths import DRAWS, HORIZONS, Paths
 from hemaclone.fitness.population import NEUTRAL, RATES, SPEEDS, Mixture, blocks, quantiles
 from hemaclone.fitness.prior import Prior
 from hemaclone.fitness.series import KEY, SYNONYMOUS, Series

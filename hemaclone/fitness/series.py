@@ -9,7 +9,7 @@ import pandas as pd
 
 from hemaclone import io
 from hemaclone.birth_death import Floats
-from hemaclone.fitness.kernels import Integers
+from hemaclone.fitness.engine.kernels import Integers
 
 KEY = ["person", "gene", "variant"]
 MAX_VARIANTS = 200_000

@@ -4,7 +4,8 @@ import numpy as np
 import pandas as pd
 
 from hemaclone import io
-from hemaclone.io import common, variant_fields
+from hemaclone.io import common
+from hemaclone.io.variants import fields as variant_fields
 
 _NAMES = (common.PERSON, variant_fields.GENE, variant_fields.VARIANT)
 

@@ -6,8 +6,8 @@ from dataclasses import replace
 import numpy as np
 
 from hemaclone.io import units
+from hemaclone.io.cells.layout import ROW_ID
 from hemaclone.io.fields import Choice, Date, Number, Text
-from hemaclone.io.layout import ROW_ID
 from hemaclone.io.table import Table
 
 OLDEST = 122

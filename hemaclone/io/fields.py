@@ -12,9 +12,9 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from hemaclone.io import numbers
-from hemaclone.io.column import Column
-from hemaclone.io.dates import read_dates
+from hemaclone.io.cells import numbers
+from hemaclone.io.cells.column import Column
+from hemaclone.io.cells.dates import read_dates
 from hemaclone.io.errors import InputError, listed, quoted
 from hemaclone.io.units import FRACTION, Unit, in_header, key, named
 

@@ -12,8 +12,8 @@ from pathlib import Path
 
 import pandas as pd
 
+from hemaclone.io.cells.layout import flatten
 from hemaclone.io.errors import listed, quoted
-from hemaclone.io.layout import flatten
 
 # Text that a spreadsheet would run, or that looks as if it were guarded already.
 _FORMULA = re.compile(r"(?![-+]?[\d.]*(e[-+]?\d+)?\Z)\s*'*[-=+@]", re.IGNORECASE)

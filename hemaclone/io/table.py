@@ -9,11 +9,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from hemaclone.io.column import Column, Habits
+from hemaclone.io.cells.column import Column, Habits
+from hemaclone.io.cells.layout import Layout, find_table
+from hemaclone.io.cells.numbers import MISSING
 from hemaclone.io.errors import InputError, SetAsideWarning, listed, quoted
 from hemaclone.io.fields import Field
-from hemaclone.io.layout import Layout, find_table
-from hemaclone.io.numbers import MISSING
 from hemaclone.io.record import Reading, attach, attached
 from hemaclone.io.sources import Source
 from hemaclone.io.units import key

@@ -1,4 +1,4 @@
-"""The work behind the commands of ``hemaclone.cli``."""
+"""The work behind the commands of ``hemaclone``, which `cli` declares."""
 
 
 class LauncherError(Exception):

@@ -9,7 +9,7 @@ from dataclasses import replace
 from typing import Any
 
 from hemaclone import datasets, ehr, fitness, risk, saved, signatures, subgroups
-from hemaclone.ehr import calibration
+from hemaclone.ehr.simulated import calibration
 from hemaclone.ehr.summary import Summary
 
 

@@ -12,9 +12,9 @@ from hemaclone.birth_death import Floats
 from hemaclone.mpn.grid import Grid, integrate
 from hemaclone.mpn.likelihood import Likelihood
 from hemaclone.mpn.model import DIVISION_RATE, K_M, PARAMETERS, POOL_SIZE, Constants
-from hemaclone.mpn.patients import read_patients
 from hemaclone.mpn.posterior import Posterior
 from hemaclone.mpn.prior import Prior
+from hemaclone.mpn.read import read_patients
 from hemaclone.parallel import Seed
 from hemaclone.uncertainty import INTERVAL, DoubtfulResultWarning
 

@@ -12,9 +12,9 @@ from hemaclone import io, saved
 from hemaclone.birth_death import Floats
 from hemaclone.risk import screening
 from hemaclone.risk.absolute import absolute_risk, ageing
-from hemaclone.risk.carriers import read_carriers
 from hemaclone.risk.rates import Rates
-from hemaclone.risk.saturation import hazard_ratio, saturate
+from hemaclone.risk.read.carriers import read_carriers
+from hemaclone.risk.score.saturation import hazard_ratio, saturate
 from hemaclone.uncertainty import HAZARD_INTERVAL, INTERVAL
 
 ANY_OTHER = "any other"

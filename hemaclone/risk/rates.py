@@ -11,8 +11,9 @@ from scipy.integrate import cumulative_simpson
 from scipy.interpolate import CubicHermiteSpline, PPoly
 
 from hemaclone import io
-from hemaclone.risk import rate_tables, uk_rates
-from hemaclone.risk.rate_tables import SEXES
+from hemaclone.risk import uk_rates
+from hemaclone.risk.read import rate_tables
+from hemaclone.risk.read.rate_tables import SEXES
 
 _AGES = np.linspace(0, 150, 3001)
 

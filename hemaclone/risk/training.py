@@ -9,11 +9,11 @@ from hemaclone.birth_death import Floats
 from hemaclone.risk import screening
 from hemaclone.risk.absolute import ageing, competing_risk, hazards
 from hemaclone.risk.cohort import Cohort
-from hemaclone.risk.genetic_score import Trainer
-from hemaclone.risk.held_out import cross_validate
 from hemaclone.risk.model import Model
 from hemaclone.risk.rates import UK_RATES, Rates
-from hemaclone.risk.saturation import hazard_ratio
+from hemaclone.risk.score.held_out import cross_validate
+from hemaclone.risk.score.saturation import hazard_ratio
+from hemaclone.risk.score.trainer import Trainer
 
 _ANCHOR_YEARS = 10
 _STEEPEST = 0.7  # below 1, so that the same clones carry more risk in an older person

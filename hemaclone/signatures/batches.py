@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from hemaclone.io.errors import InputError, counted
-from hemaclone.signatures.groups import examples, match_samples, moments
+from hemaclone.signatures.compare.groups import examples, match_samples, moments
 from hemaclone.signatures.matrix import checked
 from hemaclone.uncertainty import DoubtfulResultWarning
 

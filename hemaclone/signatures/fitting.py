@@ -8,8 +8,8 @@ import pandas as pd
 
 from hemaclone.io.errors import InputError, quoted
 from hemaclone.parallel import Progress, Seed
-from hemaclone.signatures import elastic_net
 from hemaclone.signatures.classifier import Classifier
+from hemaclone.signatures.elastic_net import solver as elastic_net
 from hemaclone.signatures.training import per_sample, prepare
 
 MOST_FOLDS = 5

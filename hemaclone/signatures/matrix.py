@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from hemaclone.io.errors import InputError, listed, quoted
-from hemaclone.io.vocabulary import normalise_gene
+from hemaclone.vocabulary.genes import normalise_gene
 
 HIGHEST_LOG = 50  # 2**50 reads are more than any sequencer gives
 _symbol = lru_cache(100_000)(normalise_gene)

@@ -33,7 +33,7 @@ from hemaclone.ui.theme import (
 
 if TYPE_CHECKING:
     from hemaclone.signatures.classifier import Classifier
-    from hemaclone.signatures.outcomes import SubtypeSurvival
+    from hemaclone.signatures.compare.outcomes import SubtypeSurvival
 
 _COLORS = {"HSC": BLUE, "GMP": ORANGE, "MEP": GREEN, UNCLASSIFIED: GREY}
 _PALE = "#C5CDD5"

@@ -43,7 +43,7 @@ class Training:
         self, alpha: float, penalty: float, standardise: bool
     ) -> tuple[pd.Series, pd.DataFrame]:
         """Return the intercepts, and the coefficients of the genes that have any."""
-        from hemaclone.signatures import elastic_net  # numba is slow to import
+        from hemaclone.signatures.elastic_net import solver as elastic_net
 
         design, scale = self.design(standardise)
         codes, classes = self.labels.codes.astype(np.int64), self.labels.categories

@@ -10,12 +10,12 @@ from numpy.typing import ArrayLike
 from scipy.special import entr
 
 from hemaclone import io, parallel
-from hemaclone.subgroups.coded import Coded
-from hemaclone.subgroups.coding import Cuts, Variable
+from hemaclone.subgroups.engine.coded import Coded
+from hemaclone.subgroups.engine.coding import Cuts, Variable
+from hemaclone.subgroups.engine.problem import Pairs, positions
 from hemaclone.subgroups.equivalence import decided_edges
 from hemaclone.subgroups.mixture import Mixture
 from hemaclone.subgroups.network import learn_network
-from hemaclone.subgroups.problem import Pairs, positions
 
 MAX_GROUPS = 100
 

@@ -8,14 +8,14 @@ import numpy as np
 
 from hemaclone import io, parallel
 from hemaclone.io.errors import counted, listed
-from hemaclone.subgroups import em, search
-from hemaclone.subgroups.coding import Cuts
-from hemaclone.subgroups.em import State
-from hemaclone.subgroups.kernels import Floats, Ints
+from hemaclone.subgroups.engine import em, search
+from hemaclone.subgroups.engine.coding import Cuts
+from hemaclone.subgroups.engine.em import State
+from hemaclone.subgroups.engine.kernels import Floats, Ints
+from hemaclone.subgroups.engine.problem import Pairs, Problem, prepare
+from hemaclone.subgroups.engine.search import adjusted_rand
 from hemaclone.subgroups.mixture import Mixture
 from hemaclone.subgroups.network import families
-from hemaclone.subgroups.problem import Pairs, Problem, prepare
-from hemaclone.subgroups.search import adjusted_rand
 
 MAX_CLUSTERS = 100
 AGREEMENT = 0.5

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from hemaclone import io
-from hemaclone.subgroups.myeloid_fields import name_gaps, read, truth
+from hemaclone.subgroups.myeloid.fields import name_gaps, read, truth
 
 CATEGORIES = ("Very Low", "Low", "Moderate Low", "Moderate High", "High", "Very High")
 _UPPER_ENDS = (-1.5, -0.5, 0, 0.5, 1.5)

@@ -12,9 +12,9 @@ from numpy.typing import NDArray
 from hemaclone import io, saved
 from hemaclone.io.errors import counted, listed, quoted
 from hemaclone.io.units import key
-from hemaclone.subgroups import coding, em, marginals
-from hemaclone.subgroups.coding import Variable
-from hemaclone.subgroups.kernels import Floats
+from hemaclone.subgroups.engine import coding, em, marginals
+from hemaclone.subgroups.engine.coding import Variable
+from hemaclone.subgroups.engine.kernels import Floats
 from hemaclone.subgroups.network import Family, named_edges
 from hemaclone.uncertainty import DoubtfulResultWarning
 

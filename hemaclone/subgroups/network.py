@@ -11,10 +11,10 @@ from numpy.typing import ArrayLike
 
 from hemaclone import io
 from hemaclone.parallel import Seed
-from hemaclone.subgroups import kernels
-from hemaclone.subgroups.coding import Cuts, Variable
-from hemaclone.subgroups.kernels import Floats, Ints
-from hemaclone.subgroups.problem import Pairs, Problem, positions, prepare
+from hemaclone.subgroups.engine import kernels
+from hemaclone.subgroups.engine.coding import Cuts, Variable
+from hemaclone.subgroups.engine.kernels import Floats, Ints
+from hemaclone.subgroups.engine.problem import Pairs, Problem, positions, prepare
 
 
 @dataclass(frozen=True, eq=False)

@@ -9,8 +9,8 @@ import pandas as pd
 from scipy.special import logsumexp, ndtri
 
 from hemaclone import io, parallel
-from hemaclone.subgroups.coded import Coded
-from hemaclone.subgroups.coding import Cuts
+from hemaclone.subgroups.engine.coded import Coded
+from hemaclone.subgroups.engine.coding import Cuts
 from hemaclone.subgroups.fitting import fit
 
 

@@ -5,7 +5,7 @@ import pytest
 from playwright.sync_api import expect
 
 from hemaclone import fitness
-from hemaclone.fitness.dashboard import TEMPLATE
+from pages.fitness import TEMPLATE
 
 ODD = "<b>$$x^2$$</b>"
 

@@ -1,6 +1,6 @@
 from playwright.sync_api import expect
 
-from hemaclone.signatures.dashboard import inputs
+from pages.signatures import inputs
 
 SCRIPT = "<script>alert(1)</script>"
 

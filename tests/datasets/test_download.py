@@ -8,8 +8,8 @@ import pytest
 from typer.testing import CliRunner
 
 from hemaclone import datasets
-from hemaclone.cli import app
 from hemaclone.datasets.cache import Source
+from hemaclone.launcher.cli import app
 
 CONTENT = b"age,vaf\n" + b"60,0.1\n" * 5000
 SOURCE = Source(

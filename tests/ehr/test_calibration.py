@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 
 from hemaclone import datasets, ehr
-from hemaclone.ehr import calibration
 from hemaclone.ehr.extract import BLOOD_COUNTS
+from hemaclone.ehr.simulated import calibration
 from hemaclone.models.refit import fit_blood_counts
 
 

@@ -12,10 +12,10 @@ from hypothesis import strategies as st
 from pandas.testing import assert_frame_equal
 
 from hemaclone import ehr, io
-from hemaclone.ehr import features as module
 from hemaclone.ehr.extract import TABLES
-from hemaclone.ehr.features import Features, learn_features, learn_matrix
-from hemaclone.ehr.windows import BLACKOUT_DAYS
+from hemaclone.ehr.features import learning as module
+from hemaclone.ehr.features.learning import Features, learn_features, learn_matrix
+from hemaclone.ehr.features.windows import BLACKOUT_DAYS
 
 twin = SimpleNamespace(**runpy.run_path(str(Path(__file__).with_name("pandas_twin.py"))))
 DAY = pd.Timestamp("2015-01-01")
@@ -141,7 +141,7 @@ def test_batches_and_json_give_the_same_matrix(size, monkeypatch):
     whole = features.matrix(extract, people)
     loaded = Features.from_dict(json.loads(json.dumps(features.to_dict(), allow_nan=False)))
     monkeypatch.setattr(module, "PIECE", 16)
-    monkeypatch.setattr("hemaclone.ehr.results.PIECE", 16)
+    monkeypatch.setattr("hemaclone.ehr.features.results.PIECE", 16)
     batches = list(loaded.batches(extract, people.drop(columns="case"), size=size))
     assert len(batches[0]) == min(size, 60)
     assert_frame_equal(pd.concat(batches), whole, check_exact=True)

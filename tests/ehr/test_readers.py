@@ -9,10 +9,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from hemaclone import ehr, io
-from hemaclone.ehr import stored
 from hemaclone.ehr.code_systems import name_codes
 from hemaclone.ehr.extract import BLOOD_COUNTS, BODY
-from hemaclone.ehr.lab_names import LabNames
+from hemaclone.ehr.readers import stored
+from hemaclone.ehr.readers.lab_names import LabNames
 
 PEOPLE = "Patient ID,DOB,Gender\n007,1950-03-04,F\n008,1961-12-25,m\n"
 HEADER = "patient_id,date,test,value,unit\n"

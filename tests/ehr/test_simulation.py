@@ -8,10 +8,11 @@ import pytest
 from scipy import stats
 
 from hemaclone import ehr, io, parallel
-from hemaclone.ehr import simulation, stories
 from hemaclone.ehr.extract import BLOOD_COUNTS, TABLES
-from hemaclone.ehr.population import PRODROME, WITHIN_PERSON
-from hemaclone.ehr.simulation import truth
+from hemaclone.ehr.simulated import health_system as simulation
+from hemaclone.ehr.simulated import stories
+from hemaclone.ehr.simulated.health_system import truth
+from hemaclone.ehr.simulated.population import PRODROME, WITHIN_PERSON
 
 
 @pytest.fixture(scope="module")

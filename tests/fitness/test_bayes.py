@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from scipy.special import expit
 
 from hemaclone import datasets, fitness, io
-from hemaclone.fitness.calibration import calibrate
+from hemaclone.fitness.engine.calibration import calibrate
 from hemaclone.models.refit import fit_fitness
 from hemaclone.uncertainty import DoubtfulResultWarning
 

@@ -6,7 +6,7 @@ import pytest
 from scipy import integrate, special, stats
 
 from hemaclone import fitness
-from hemaclone.fitness import kernels, tracks
+from hemaclone.fitness.engine import kernels, tracks
 from hemaclone.fitness.population import RATES, TYPICAL
 from hemaclone.fitness.series import arrange
 

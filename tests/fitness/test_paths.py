@@ -9,7 +9,7 @@ from scipy.integrate import solve_ivp
 from scipy.special import expit
 
 from hemaclone import fitness
-from hemaclone.fitness.paths import DRAWS, USUAL
+from hemaclone.fitness.engine.paths import DRAWS, USUAL
 
 CLONE, START = np.array([0]), -5.0
 

@@ -10,8 +10,8 @@ from hypothesis import strategies as st
 
 from hemaclone.io import InputError, SetAsideWarning, Upload, reading, sources
 from hemaclone.io.filters import flag_variants
-from hemaclone.io.variants import read_variants
-from hemaclone.io.vcf import is_vcf, vcf_calls
+from hemaclone.io.variants.reader import read_variants
+from hemaclone.io.variants.vcf import is_vcf, vcf_calls
 
 
 def csq(fields="Allele|Consequence|SYMBOL|HGVSp|CANONICAL"):

@@ -3,7 +3,7 @@ from pathlib import Path
 import pytest
 from typer.testing import CliRunner
 
-from hemaclone.cli import app
+from hemaclone.launcher.cli import app
 
 
 @pytest.fixture

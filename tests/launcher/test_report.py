@@ -9,7 +9,7 @@ import pytest
 from typer.testing import CliRunner
 
 from hemaclone import io
-from hemaclone.cli import app
+from hemaclone.launcher.cli import app
 
 pytestmark = pytest.mark.usefixtures("toy")
 

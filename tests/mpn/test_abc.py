@@ -6,7 +6,7 @@ import pytest
 from scipy import stats
 
 from hemaclone import io, mpn
-from hemaclone.mpn.abc_smc import Generation, Proposal
+from hemaclone.mpn.abc.smc import Generation, Proposal
 from hemaclone.mpn.model import largest_q
 from hemaclone.uncertainty import DoubtfulResultWarning
 

@@ -7,7 +7,7 @@ from scipy import stats
 from scipy.optimize import linear_sum_assignment
 
 from hemaclone.birth_death import SurvivingClone
-from hemaclone.mpn import abc_kernels
+from hemaclone.mpn.abc import kernels as abc_kernels
 
 AGES = np.array([3.0, 12.0, 12.0, 30.0, 55.0])
 

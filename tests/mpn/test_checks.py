@@ -4,7 +4,7 @@ import pytest
 from scipy import stats
 
 from hemaclone import mpn
-from hemaclone.mpn import predictive
+from hemaclone.mpn.checks import predictive
 
 
 def test_intervals_cover_the_truth_nine_times_in_ten():

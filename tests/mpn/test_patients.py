@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 from hemaclone import io
-from hemaclone.mpn.patients import MAX_PATIENTS, read_patients
+from hemaclone.mpn.read import MAX_PATIENTS, read_patients
 
 
 def read(text, **options):

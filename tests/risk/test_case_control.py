@@ -4,7 +4,7 @@ import pytest
 from scipy import stats
 
 from hemaclone import datasets, io, risk, ui
-from hemaclone.risk import case_control_plots as plots
+from hemaclone.risk.paper import case_control_plots as plots
 from hemaclone.ui.theme import frame_of, layers
 
 PEOPLE = pd.DataFrame(

@@ -4,7 +4,7 @@ import pytest
 
 from hemaclone import risk
 from hemaclone.io.errors import InputError
-from hemaclone.risk import cox_arrays
+from hemaclone.risk.cox import arrays as cox_arrays
 from hemaclone.uncertainty import DoubtfulResultWarning
 
 GROUPS = {"genes": ["a", "b"], "other": ["c"]}

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 from hemaclone import datasets, risk, ui
-from hemaclone.risk import validation_plots
+from hemaclone.risk.paper import validation_plots
 from hemaclone.ui.theme import frame_of, layers
 
 

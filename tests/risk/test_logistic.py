@@ -6,8 +6,8 @@ from scipy import special, stats
 from sklearn.metrics import roc_auc_score
 
 from hemaclone import io, risk
-from hemaclone.risk.logistic import auc
-from hemaclone.risk.paper_models import _Breslow
+from hemaclone.risk.paper.logistic import auc
+from hemaclone.risk.paper.models import _Breslow
 
 
 def simulate(effect, size=1000):

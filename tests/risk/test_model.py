@@ -12,7 +12,7 @@ from sklearn.linear_model import LogisticRegression
 from hemaclone import datasets, io, risk
 from hemaclone.models.refit import fit_risk
 from hemaclone.risk.absolute import absolute_risk
-from hemaclone.risk.genetic_score import Trainer
+from hemaclone.risk.score.trainer import Trainer
 
 MODEL = risk.pretrained()
 

@@ -3,7 +3,8 @@ import pandas as pd
 import pytest
 
 from hemaclone import risk
-from hemaclone.risk import cox_arrays, resampling
+from hemaclone.risk.cox import arrays as cox_arrays
+from hemaclone.risk.cox import resampling
 from hemaclone.uncertainty import DoubtfulResultWarning
 
 MODEL = {"groups": {"genes": ["a", "b"]}, "shared_mean": ["genes"]}

@@ -4,7 +4,7 @@ import pandas as pd
 import pytest
 
 from hemaclone import io
-from hemaclone.signatures.clinical import read_clinical
+from hemaclone.signatures.read.clinical import read_clinical
 
 
 def read(text, **options):

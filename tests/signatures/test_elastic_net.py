@@ -6,8 +6,8 @@ from hypothesis import strategies as st
 from scipy.optimize import minimize
 from scipy.special import log_softmax, softmax
 
-from hemaclone.signatures import elastic_net
-from hemaclone.signatures.elastic_net import ALPHAS, PENALTIES, cross_validate, solve
+from hemaclone.signatures.elastic_net import solver as elastic_net
+from hemaclone.signatures.elastic_net.solver import ALPHAS, PENALTIES, cross_validate, solve
 from hemaclone.uncertainty import DoubtfulResultWarning
 
 CLASSES = ["HSC", "GMP", "MEP"]

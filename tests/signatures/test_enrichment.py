@@ -11,7 +11,8 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 
 from hemaclone.io import InputError, SetAsideWarning, Upload
-from hemaclone.signatures import enrichment, gsea, moderated_t, over_representation, read_gmt
+from hemaclone.signatures import gsea, moderated_t, over_representation, read_gmt
+from hemaclone.signatures.compare import enrichment
 
 GMT = "red, late\t\tGATA1\tKLF1\nstem\tfrom a; b\tCD34\n"
 SETS = {"red, late": ["GATA1", "KLF1"], "stem": ["CD34"]}

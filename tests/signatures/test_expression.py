@@ -12,8 +12,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from hemaclone import io
-from hemaclone.signatures import expression_table
-from hemaclone.signatures.expression import read_expression
+from hemaclone.signatures.read import cells as expression_table
+from hemaclone.signatures.read.expression import read_expression
 
 pytestmark = pytest.mark.filterwarnings("error::UserWarning", "error::RuntimeWarning")
 

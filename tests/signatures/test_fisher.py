@@ -14,7 +14,8 @@ from numpy.testing import assert_allclose
 from scipy import stats
 
 from hemaclone.io import InputError
-from hemaclone.signatures import fisher, mutation_tests
+from hemaclone.signatures import mutation_tests
+from hemaclone.signatures.compare import fisher
 
 SUBTYPES = pd.Series(pd.Categorical(["HSC"] * 4 + ["GMP"] * 4, ["HSC", "GMP", "MEP"]))
 

@@ -7,7 +7,7 @@ from numpy.testing import assert_allclose
 
 from hemaclone.io import InputError, SetAsideWarning
 from hemaclone.signatures import lsc17
-from hemaclone.signatures.stemness import LSC17_WEIGHTS
+from hemaclone.signatures.compare.stemness import LSC17_WEIGHTS
 from hemaclone.uncertainty import DoubtfulResultWarning
 
 

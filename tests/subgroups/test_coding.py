@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 
 from hemaclone import io
-from hemaclone.subgroups import coding
+from hemaclone.subgroups.engine import coding
 
 
 @pytest.mark.parametrize(

@@ -6,7 +6,7 @@ import pytest
 from sklearn.metrics import adjusted_rand_score
 
 from hemaclone import io, subgroups
-from hemaclone.subgroups import em, moves, problem, search
+from hemaclone.subgroups.engine import em, moves, problem, search
 
 
 @pytest.fixture(scope="module")

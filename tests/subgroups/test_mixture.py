@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from scipy.special import logsumexp
 
 from hemaclone import io, subgroups
-from hemaclone.subgroups import marginals
+from hemaclone.subgroups.engine import marginals
 from hemaclone.uncertainty import DoubtfulResultWarning
 
 

@@ -9,8 +9,8 @@ from lifelines import KaplanMeierFitter
 
 from hemaclone import io, saved, subgroups, survival
 from hemaclone.models.refit import fit_subgroups
-from hemaclone.subgroups.myeloid_data import BLOOD, COLUMNS, VARIABLES
-from hemaclone.subgroups.myeloid_fit import describe
+from hemaclone.subgroups.myeloid.cohort import BLOOD, COLUMNS, VARIABLES
+from hemaclone.subgroups.myeloid.fitting import describe
 from hemaclone.uncertainty import DoubtfulResultWarning
 
 

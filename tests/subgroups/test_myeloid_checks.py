@@ -7,8 +7,8 @@ from lifelines import CoxPHFitter
 from lifelines.utils import concordance_index
 
 from hemaclone import datasets, io, subgroups
-from hemaclone.subgroups.myeloid_checks import _harrell
-from hemaclone.subgroups.myeloid_data import VARIABLES
+from hemaclone.subgroups.myeloid.checks import _harrell
+from hemaclone.subgroups.myeloid.cohort import VARIABLES
 
 
 @pytest.fixture(scope="module")
@@ -62,7 +62,7 @@ def test_each_ablation_leaves_out_its_ingredient_and_every_unseen_patient(simula
         calls.append((table, options))
         return subgroups.fit(table, n_clusters, **options)
 
-    monkeypatch.setattr("hemaclone.subgroups.myeloid_fit.fit", spy)
+    monkeypatch.setattr("hemaclone.subgroups.myeloid.fitting.fit", spy)
     cohort, pairs = simulated.head(400), [("TP53", "NPM1")]
     result = subgroups.ablations(cohort, favoured_edges=pairs, n_clusters=2, restarts=1)
     tables, options = zip(*calls, strict=True)

@@ -4,7 +4,7 @@ import pandas as pd
 import pytest
 
 from hemaclone import datasets, subgroups
-from hemaclone.subgroups.myeloid_data import CYTOGENETICS, GENES
+from hemaclone.subgroups.myeloid.cohort import CYTOGENETICS, GENES
 
 pytestmark = [pytest.mark.usefixtures("data_dir"), pytest.mark.filterwarnings("error")]
 

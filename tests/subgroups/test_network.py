@@ -10,7 +10,8 @@ from hypothesis import strategies as st
 from scipy.special import gammaln
 
 from hemaclone import subgroups
-from hemaclone.subgroups import network, problem
+from hemaclone.subgroups import network
+from hemaclone.subgroups.engine import problem
 
 CASES = range(5)
 

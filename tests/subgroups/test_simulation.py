@@ -8,7 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from hemaclone import subgroups
-from hemaclone.subgroups.simulation import _degree_law
+from hemaclone.subgroups.paper.simulation import _degree_law
 
 
 def test_degrees_follow_the_authors_exponent():

@@ -12,7 +12,7 @@ from hemaclone import io, ui
 from hemaclone.launcher.files import dashboards_dir
 from hemaclone.launcher.landing import find_dashboards, landing_page
 from hemaclone.ui import theme
-from hemaclone.ui.outputs import ROWS_SHOWN, Figure, Table
+from hemaclone.ui.kit.outputs import ROWS_SHOWN, Figure, Table
 
 X = np.arange(1.0, 5)
 

@@ -9,7 +9,7 @@ import pandas as pd
 import pytest
 
 from hemaclone import io, ui
-from hemaclone.ui import _room
+from hemaclone.ui.kit import _room
 
 
 @pytest.fixture(autouse=True)
@@ -78,7 +78,7 @@ def test_nothing_typed_or_uploaded_is_remembered_or_shown_to_another(results):
 @pytest.mark.parametrize(
     ("package", "typed"),
     [
-        ("combined", {"visits": "70: TP53 12%"}),
+        ("person", {"visits": "70: TP53 12%"}),
         ("risk", {"mutations": "JAK2 12%"}),
         ("risk", {"counts": {"rdw": "16"}}),
         ("subgroups", {"karyotype": "normal"}),
@@ -86,7 +86,7 @@ def test_nothing_typed_or_uploaded_is_remembered_or_shown_to_another(results):
 )
 def test_a_dashboard_keeps_what_is_typed_to_its_visitor(package, typed, results):
     async def visit():
-        one, two = (import_module(f"hemaclone.{package}.dashboard").tabs()[0] for _ in range(2))
+        one, two = (import_module(f"pages.{package}").tabs()[0] for _ in range(2))
         example = await ask(one)
         assert (await ask(one, **typed)).answer != example.answer
         assert await ask(two) is example

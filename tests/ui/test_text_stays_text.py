@@ -46,8 +46,8 @@ def gene_sets():
 
 
 CASES = {
-    "person, typed": ("combined", 0, lambda d: {"name": FORMULA + SCRIPT, "visits": "70: none"}),
-    "person": ("combined", 1, lambda d: {"variants": calls()}),
+    "person, typed": ("person", 0, lambda d: {"name": FORMULA + SCRIPT, "visits": "70: none"}),
+    "person": ("person", 1, lambda d: {"variants": calls()}),
     "mpn": ("mpn", 1, lambda d: {"file": file(d.TEMPLATE, **{d.TEMPLATE.columns[0]: ODD})}),
     "fitness": ("fitness", 0, lambda d: {"file": calls()}),
     "fitness by gene": (
@@ -86,7 +86,7 @@ def check(tab):
 @pytest.mark.parametrize(("package", "position", "values"), CASES.values(), ids=CASES)
 def test_odd_names_stay_text(package, position, values, monkeypatch):
     monkeypatch.setattr(datasets, "available", lambda name: False)
-    dashboard = import_module(f"hemaclone.{package}.dashboard")
+    dashboard = import_module(f"pages.{package}")
     tab = dashboard.tabs()[position]
     tab.set(**values(dashboard))
     check(tab)
@@ -100,7 +100,7 @@ def test_the_odd_name_of_a_blood_test_stays_text(tmp_path):
     with zipfile.ZipFile(content, "w") as archive:
         for path in tmp_path.rglob("*.parquet"):
             archive.write(path, path.relative_to(tmp_path))
-    first, second = import_module("hemaclone.ehr.dashboard").tabs()
+    first, second = import_module("pages.ehr").tabs()
     first.set(file=io.Upload(f"{SCRIPT}.zip", content.getvalue()))
     second.open()
     assert any(

@@ -5,7 +5,7 @@ import pandas as pd
 from hemaclone.datasets.cache import Cohort, Source
 from hemaclone.datasets.cohorts import ensembl_symbols
 from hemaclone.datasets.rda import read_rda
-from hemaclone.io.genes import average_by_gene
+from hemaclone.io.expression import average_by_gene
 from hemaclone.io.units import DAYS_PER_YEAR
 
 _FILE = "bullinger_aml.rda"

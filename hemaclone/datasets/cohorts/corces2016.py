@@ -3,7 +3,7 @@
 import pandas as pd
 
 from hemaclone.datasets.cache import Cohort, Source
-from hemaclone.io.genes import average_by_gene, log_cpm
+from hemaclone.io.expression import average_by_gene, log_cpm
 
 _FILE = "GSE74246_RNAseq_All_Counts.txt.gz"
 

@@ -5,7 +5,7 @@ import pandas as pd
 
 from hemaclone.datasets.cache import Cohort, Source
 from hemaclone.datasets.rda import read_rda
-from hemaclone.io.genes import average_by_gene
+from hemaclone.io.expression import average_by_gene
 
 _FILE = "ref_hema_microarray.rda"
 

@@ -19,7 +19,7 @@ from hemaclone.ui import theme
 WIDTH, HEIGHT = 340, 230  # screen pixels
 # Each dashboard's package, tab and figure, and a title that fits.
 CHOSEN = {
-    "person": ("combined", 0, "Clones", "A made-up person"),
+    "person": ("person", 0, "Clones", "A made-up person"),
     "mpn": ("mpn", 0, "Trajectories", "30 clones (simulated)"),
     "fitness": ("fitness", 1, "Genes", "By gene (simulated)"),
     "risk": ("risk", 0, "By age", "A made-up carrier"),
@@ -31,7 +31,7 @@ CHOSEN = {
 
 def redraw(name: str) -> None:
     package, position, figure, title = CHOSEN[name]
-    tab = import_module(f"hemaclone.{package}.dashboard").tabs()[position]
+    tab = import_module(f"pages.{package}").tabs()[position]
     tab.open()
     plot = tab.result.figures[figure]
     frame: dict[str, Any] = vars(theme.frame_of(plot)) | {"title": title, "legend": None}

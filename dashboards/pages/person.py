@@ -1,0 +1,394 @@
+"""The person dashboard: one person's visits, typed or uploaded, with every finding about them."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
+from functools import lru_cache, partial
+from typing import Any
+from weakref import WeakKeyDictionary
+
+import pandas as pd
+import panel as pn
+
+from hemaclone import combined, io, ui
+from hemaclone.io.errors import listed, quoted
+from hemaclone.ui.kit import look
+from pages.risk import UPLOAD_LIMIT
+from pages.risk.people import COUNTS
+from pages.risk.typed import read_mutations
+
+# `combined.example_person` as it is typed. Calling that would load numba before the page is shown.
+EXAMPLE: dict[str, Any] = {
+    "visits": (
+        "66: SRSF2 P95H 1.2%, DNMT3A R882H 4%\n"
+        "69: SRSF2 P95H 3.1%, DNMT3A R882H 4.6%\n"
+        "72: SRSF2 P95H 7%, DNMT3A R882H 5%"
+    ),
+    "sex": "male",
+    "details": {
+        "haemoglobin": "13.8",
+        "platelets": "190",
+        "neutrophils": "3.1",
+        "rdw": "15.2",
+        "mcv": "94",
+    },
+    "past_depth": 2000,
+}
+MOST_VISITS = 20
+_BLANK: dict[str, Any] = {"visits": "", "sex": None, "details": {}, "past_depth": 1000}
+_DETAILS = {"age": "Age today", **COUNTS}
+_DEPTHS = (100, 200, 500, 1000, 2000, 5000, 10_000)
+_YEARS = range(1, 21)
+_MADE_UP = "An example: a made-up person."
+_LINE = "72: SRSF2 P95H 7%, DNMT3A R882H 5%"
+_VISIT = re.compile(r"(?i)(?:aged?\s*)?(\d+(?:[.,]\d+)?)\s*(?:y|yrs?|years?)?\s*[:\s]\s*(\S.*)")
+_ZERO = re.compile(r"(?<![\w.,*+])0+(?:[.,]0+)?\s*%")
+_TRACE = "0.0000000001%"  # stands for a zero, which the reader of a single visit refuses
+# By fit, so that a visitor's forecast goes when their fit does.
+_forecasts: WeakKeyDictionary[combined.Assessment, tuple[combined.Assessment, dict[str, Any]]] = (
+    WeakKeyDictionary()
+)
+
+
+def read_visits(text: str) -> pd.DataFrame:
+    """Return the calls in a line for each visit: an age, then mutations with VAFs in percent.
+
+    >>> read_visits("66: tet2 0%\\n70.5: TET2 3%")[["age", "gene", "vaf"]]
+        age  gene   vaf
+    0  66.0  TET2  0.00
+    1  70.5  TET2  0.03
+    """
+    lines = [(n, line.strip()) for n, line in enumerate(text.splitlines(), 1) if line.strip()]
+    if len(lines) > MOST_VISITS:
+        raise ValueError(f"Visits: type at most {MOST_VISITS}, or upload a table.")
+    visits = []
+    for number, line in lines:
+        try:
+            visits.append(_read_visit(line))
+        except ValueError as error:
+            why = str(error).removeprefix("Mutations: ").split(" For example: ")[0]
+            why = why.replace(_TRACE, "0%")
+            raise ValueError(f"Visits, line {number}: {why} For example, {_LINE}") from None
+    if len(visits) > 1 and any(visit.empty for visit in visits):
+        raise ValueError(
+            "Visits: where a test found nothing, list the other visits' variants at 0%."
+        )
+    return pd.concat(visits, ignore_index=True)
+
+
+def _read_visit(line: str) -> pd.DataFrame:
+    if not (visit := _VISIT.fullmatch(line)):
+        raise ValueError(f"cannot read {quoted(line)}. Give the age, a colon and the mutations.")
+    if not 0 < (age := float(visit[1].replace(",", "."))) <= 120:
+        raise ValueError(f"{age:g} is not an age in years.")
+    calls = read_mutations(_ZERO.sub(_TRACE, visit[2]))
+    # A bare 0.5 on one line and a bare 2 on the next would be read as 50% and 2%.
+    if len(re.findall(r"(?i)%|per ?cent", line)) != len(calls):
+        raise ValueError("write each VAF as a percentage, with %.")
+    return calls.assign(age=age, vaf=calls["vaf"].astype(float).round(10))
+
+
+def typed(
+    assess: Callable[..., combined.Assessment],
+    *,
+    name: str | None,
+    visits: str | None,
+    sex: str | None,
+    details: dict[str, str],
+    past_depth: float,
+    **future: Any,
+) -> ui.Result:
+    """Show every finding about the person as typed."""
+    if visits is None:
+        return ui.Result(
+            f"Type a line for each visit, such as {_LINE}",
+            source="If sequencing found no variant, type 72: none",
+        )
+    made_up = visits == EXAMPLE["visits"]
+    if made_up and not name and details == EXAMPLE["details"]:
+        assess = _assess_example
+    name = name or ("made-up" if made_up else "unnamed")
+    page = assess(name, visits, sex, tuple(details.items()), past_depth)
+    counts = {key: text for key, text in details.items() if key in COUNTS}
+    left_over = not made_up and counts == EXAMPLE["details"]
+    lines = "; ".join(filter(None, map(str.strip, visits.splitlines())))
+    return _result(
+        page,
+        f"{_MADE_UP if made_up else 'As typed.'} At age {lines} ({past_depth:,.0f} reads each).",
+        ["The blood counts are still the example's. Replace or delete them."] * left_over,
+        **future,
+    )
+
+
+def _assess_typed(
+    name: str, visits: str, sex: str | None, details: Sequence[tuple[str, str]], depth: float
+) -> combined.Assessment:
+    calls = read_visits(visits)
+    about = io.read_people(pd.DataFrame([{"person": "1", **dict(details)}]))
+    if unread := [_DETAILS[key] for key, _ in details if key not in about.dropna(axis=1)]:
+        raise ValueError(f"{listed(unread)}: type a number, or leave the box empty.")
+    known = about.drop(columns="person").iloc[0].to_dict() if details else {}
+    if calls.empty and (visit := _VISIT.fullmatch(visits)):
+        known.setdefault("age", float(visit[1].replace(",", ".")))
+    return combined.assess(calls, {"sex": sex, **known}, person=name, depth=depth, years=1)
+
+
+_assess_example = lru_cache(8)(_assess_typed)  # nothing here is a visitor's, so all may share it
+
+
+class Files:
+    """One visitor's latest files and fits, so that a slider neither reads nor fits them again."""
+
+    def __init__(self) -> None:
+        self.read, self.assess = lru_cache(1)(_read), lru_cache(8)(self._assess)
+
+    def _assess(self, files: tuple[Any, ...], person: str, depth: float) -> combined.Assessment:
+        calls, about, _ = self.read(*files)
+        return combined.assess(calls, about, person=person, depth=depth, years=1)
+
+
+def _read(
+    variants: io.Upload | None,
+    people: io.Upload | None,
+    columns: Any,
+    units: Any,
+    sheet: str | None,
+) -> tuple[pd.DataFrame, pd.DataFrame | None, list[str]]:
+    """Return the calls, the table of people if any, and everyone's names."""
+    if variants is None:
+        return *combined.example_person(), ["made-up"]
+    personal = {"birth_date", "sex", "wbc", *COUNTS} if people else set()
+
+    def of_variants(pairs: Any) -> dict[str, str]:
+        return {name: text for name, text in pairs if name not in personal}
+
+    def of_people(pairs: Any) -> dict[str, str]:
+        return {name: text for name, text in pairs if name in {*personal, "person"}}
+
+    calls = io.read_variants(
+        variants,
+        of_variants(columns),
+        units=of_variants(units),
+        sheet=sheet,
+        require=["gene", "vaf"],
+        keep_others=True,
+    )
+    about = io.read_people(people, of_people(columns), units=of_people(units)) if people else None
+    named = [
+        table["person"].dropna()
+        for table in (calls, about)
+        if table is not None and "person" in table
+    ]
+    return (
+        calls,
+        about,
+        list(dict.fromkeys(name for names in named for name in names)) or ["unnamed"],
+    )
+
+
+def uploaded(
+    files: Files,
+    *,
+    variants: io.Upload | None,
+    people: io.Upload | None,
+    person: str | None,
+    past_depth: float,
+    columns: Mapping[str, str],
+    units: Mapping[str, str],
+    sheet: str | None,
+    **future: Any,
+) -> ui.Result:
+    """Show every finding about one of the people in the files, or the example until then."""
+    if people and not variants:
+        return ui.Result(
+            "Now choose the table of variants.", f"Your file {people.name} is waiting."
+        )
+    key = (variants, people, tuple(columns.items()), tuple(units.items()), sheet)
+    calls, about, names = files.read(*key)
+    person = person if person is not None and person in names else names[0]
+    menus = {"person": (names, person)}
+    given = [file.name for file in (variants, people) if file]
+    source = f"From {listed(given)}." if given else _MADE_UP
+    try:
+        page = files.assess(key, person, past_depth)
+    except io.InputError as error:
+        # Raising would leave the menu unfilled, and someone else's findings on the screen.
+        return ui.Result(f"Cannot assess {quoted(person)}. {error}", source, menus=menus)
+    if "depth" not in calls or calls["depth"].isna().any():
+        source += f" Calls with no depth are given {past_depth:,.0f} reads."
+    cautions = io.reading(about).losses() if people and about is not None else []
+    if page.drivers.empty:
+        cautions.append("No row of the variants names this person, who is taken to have none.")
+    result = _result(page, source, cautions, **future)
+    return replace(result, reading=io.reading(calls) if variants else None, menus=menus)
+
+
+def _longest(
+    fitted: combined.Assessment, depth: float
+) -> tuple[combined.Assessment, dict[str, Any]]:
+    """The longest forecast and its figures. A shorter one is its first years, to the last digit."""
+    from hemaclone.combined import plots
+
+    known = _forecasts.get(fitted)
+    if known is None or known[0].depth != depth:
+        page = combined.look_ahead(fitted, years=_YEARS[-1], depth=depth)
+        known = _forecasts[fitted] = page, plots.figures(page)
+    return known
+
+
+def _result(
+    fitted: combined.Assessment, source: str, cautions: list[str], *, years: int, depth: float
+) -> ui.Result:
+    page, figures = _longest(fitted, depth)
+    if page.forecast is not None:
+        until = page.forecast["age"].min() + years
+        outlook = None if page.outlook is None else page.outlook.head(years)
+        forecast = page.forecast[page.forecast["age"] <= until].reset_index(drop=True)
+        page = replace(page, forecast=forecast, outlook=outlook)
+        figures = {name: ui.theme.cropped(plot, until) for name, plot in figures.items()}
+    counts = [
+        f"{label} {page.about[key]:g}"
+        for key, label in COUNTS.items()
+        if pd.notna(page.about.get(key))
+    ]
+    findings = page.findings.set_axis(["Question", "Answer", "Model and cohort"], axis=1)
+    variants = "Variants, with 90% intervals"
+    tables = {"Findings": findings, variants: page.variants}
+    return ui.Result(
+        answer=_answer(page),
+        source=f"{source} Blood counts: {', '.join(counts)}." if counts else source,
+        cautions=[*cautions, *_gaps(page)],
+        figures=figures,
+        tables={name: table for name, table in tables.items() if len(table)},
+        downloads={"Findings": _named(findings, page), variants: _named(_numbers(page), page)},
+    )
+
+
+def _answer(page: combined.Assessment) -> str:
+    present = page.drivers[page.drivers["counted"] & (page.drivers["vaf"] > 0)]
+    said = f"Person {page.heading}, has {_names(present) or 'no driver mutation'}."
+    if page.growth is not None and len(growing := page.growth.clones.query("growing")):
+        growing = growing.sort_values("fitness", ascending=False)
+        said += f" {_names(growing)} {'is' if len(growing) == 1 else 'are'} growing."
+    risk = page.findings.set_index("question")["answer"]["What is the risk of AML?"]
+    if page.risk is None:
+        return f"{said} The risk of AML {risk[0].lower()}{risk[1:]}"
+    return f"{said} The risk of AML is {risk}"
+
+
+def _names(table: pd.DataFrame) -> str:
+    names = (table["gene"] + " " + table["variant"]).astype(str).str.removesuffix(" unnamed")
+    return listed(list(names), most=4)
+
+
+def _gaps(page: combined.Assessment) -> list[str]:
+    """Name the variants that some visit omits, which the user may have meant as not found."""
+    if page.growth is None:
+        return []
+    ages = page.growth.visits.groupby(["gene", "variant"], sort=False)["age"].nunique()
+    names = [" ".join(name) for name in ages.index[ages < page.growth.visits["age"].nunique()]]
+    said = (
+        f"Not listed at every visit, and taken as untested there: {listed(names, most=4)}. Give a "
+        "VAF of 0% where a test looked and found none."
+    )
+    return [said] * bool(names)
+
+
+def _numbers(page: combined.Assessment) -> pd.DataFrame:
+
+    return page.clones.drop(columns=["name", "person"], errors="ignore")
+
+
+def _named(table: pd.DataFrame, page: combined.Assessment) -> pd.DataFrame:
+    return table.assign(person=page.about["person"])[["person", *table]]
+
+
+def tabs() -> tuple[ui.Tab, ui.Tab]:
+    """Make one visitor's tabs."""
+    by_hand = {
+        "visits": ui.Lines(
+            "Visits, one to a line",
+            "Age, then each gene, change and VAF in %. Use 0% for tested and not found.",
+            value=EXAMPLE["visits"],
+            placeholder=_LINE,
+        ),
+        "sex": ui.Choice(
+            "Sex",
+            "The risk of AML needs it.",
+            options={"Male": "male", "Female": "female", "Not given": None},
+        ),
+        "details": ui.Boxes(
+            "All optional. Age is otherwise the last visit's. Cells are in 10⁹/L.",
+            labels=_DETAILS,
+            value=EXAMPLE["details"],
+        ),
+        **_sliders("Of the visits above.", EXAMPLE["past_depth"]),
+        "name": ui.Text("Name or id", "Optional, for the printed page and downloads."),
+    }
+    calls, about = _templates()
+    from_files = {
+        "variants": ui.Upload(
+            "Variants",
+            "A row per variant and visit: person, age, gene, variant and vaf.",
+            template=calls,
+            limit=UPLOAD_LIMIT,
+        ),
+        "people": ui.Upload(
+            "People (optional)",
+            "A row per person: person, age today, sex and any blood counts.",
+            template=about,
+            limit=UPLOAD_LIMIT,
+        ),
+        "person": ui.Menu("Person", "Everyone in the files."),
+        **_sliders("Only for calls that state none.", 1000),
+        **ui.reader_options(columns="age = Age at test; vaf = AF", units="vaf = percent"),
+    }
+    presets = {"New person": _BLANK | {"name": ""}, "The example": EXAMPLE | {"name": ""}}
+    return (
+        ui.Tab(
+            "Type the visits",
+            partial(typed, lru_cache(8)(_assess_typed)),
+            by_hand,
+            presets=presets,
+            working="Assessing…",
+            remember=True,
+        ),
+        ui.Tab(
+            "Upload a table",
+            partial(uploaded, Files()),
+            from_files,
+            working="Assessing…",
+            remember=True,
+        ),
+    )
+
+
+def page() -> pn.Column:
+    """Make one visitor's dashboard."""
+    whole: Any = ui.page("One person", *tabs())
+    whole[0].append(look.print_button())
+    return whole
+
+
+def _sliders(past_help: str, past: float) -> dict[str, ui.Control]:
+    return {
+        "years": ui.Slider("Forecast (years)", "From today.", values=_YEARS, value=10),
+        "depth": ui.Slider(
+            "Depth of future tests (reads)",
+            "Deeper tests show growth sooner.",
+            values=_DEPTHS,
+            value=1000,
+        ),
+        "past_depth": ui.Slider(
+            "Depth of past tests (reads)", past_help, values=_DEPTHS, value=past
+        ),
+    }
+
+
+@lru_cache(1)
+def _templates() -> tuple[pd.DataFrame, pd.DataFrame]:
+    calls = read_visits(EXAMPLE["visits"]).assign(person="made-up", depth=EXAMPLE["past_depth"])
+    about = {"person": "made-up", "age": 72, "sex": EXAMPLE["sex"], **EXAMPLE["details"]}
+    return calls[["person", "age", "gene", "variant", "vaf", "depth"]], pd.DataFrame([about])

@@ -1,0 +1,151 @@
+"""The tab that refits the model on what a less sensitive assay would have seen."""
+
+from dataclasses import dataclass, field
+from functools import cache, lru_cache
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from hemaclone import datasets, io, risk, ui
+from hemaclone.io.errors import counted
+from hemaclone.risk import plots
+from pages.risk.people import awaited
+
+VAFS = (0, 0.005, 0.01, 0.02, 0.03, 0.05, 0.1, 0.2)
+PEOPLE = pd.DataFrame(
+    {
+        "person": ["example-1", "example-2", "example-3"],
+        "age": [72, 64, 70],
+        "sex": ["male", "female", "male"],
+        "aml": [1, 0, 0],
+        "years": [4.5, 12.0, 11.2],
+    }
+)
+
+
+@dataclass(eq=False)
+class Study:
+    """A cohort, and the held-out result at each threshold that this visitor has tried."""
+
+    cohort: "risk.Cohort"
+    source: str
+    simulated: bool = False
+    uploaded: bool = False
+    tried: dict[float, "risk.HeldOut"] = field(default_factory=dict)
+
+    def held_out(self, vaf: float) -> "risk.HeldOut":
+        if vaf not in self.tried:
+            # The seed gives every threshold the same folds.
+            seen = self.cohort.above(vaf)
+            self.tried[vaf] = risk.cross_validate(seen, repeats=1, resamples=200, rng=0, threads=1)
+        return self.tried[vaf]
+
+    def carriers(self, vaf: float) -> pd.DataFrame:
+        """By ``case`` and gene, whether each person has a detected driver in any sample."""
+        rows = self.cohort.rows
+        largest = self.cohort.vafs.groupby([rows["case"], rows["person"]]).max()
+        return (largest > 0) & (largest >= vaf)
+
+
+class Studies:
+    """One visitor's latest cohorts, so that a slider neither reads nor fits them again."""
+
+    def __init__(self) -> None:
+        self.get = lru_cache(maxsize=2)(_study)
+
+
+def _study(people: io.Upload | None, variants: io.Upload | None, columns: Any, units: Any) -> Study:
+    if people and variants:
+        source = f"Your files {people.name} and {variants.name}."
+        cohort = risk.read_cohort(people, variants, columns=dict(columns), units=dict(units))
+        return Study(cohort, source, uploaded=True)
+    if datasets.available("abelson2018"):
+        return Study(_example(real=True), "An example: the real cohort of Abelson et al. (2018).")
+    source = "An example: simulated people. Run 'hemaclone fetch' to see real ones here."
+    return Study(_example(real=False), source, simulated=True)
+
+
+@cache
+def _example(*, real: bool) -> "risk.Cohort":
+    return risk.read_cohort(*(datasets.abelson2018() if real else risk.simulate(rng=0)))
+
+
+def assay(
+    studies: Studies,
+    *,
+    vaf: float,
+    people: io.Upload | None,
+    variants: io.Upload | None,
+    columns: dict[str, str],
+    units: dict[str, str],
+) -> ui.Result:
+    """Compare an assay that detects this VAF and no less with the one that was used."""
+    if waiting := awaited(people, variants):
+        return waiting
+    study = studies.get(people, variants, tuple(columns.items()), tuple(units.items()))
+    best, here = study.held_out(0), study.held_out(vaf)
+    shares = [study.carriers(each).any(axis=1).groupby("case").mean() for each in VAFS]
+    table = pd.DataFrame(shares, VAFS).rename(columns={1: "cases", 0: "controls"})
+    ranked = {each: (held.concordance, *held.interval) for each, held in study.tried.items()}
+    table = table.join(pd.DataFrame(ranked, ["concordance", "lower", "upper"]).T)
+    every, seen = table.loc[0], table.loc[vaf]
+    table = table.rename_axis(index="vaf", columns=None).reset_index()
+
+    assay = f"An assay that detects a VAF of {100 * vaf:g}% or more" if vaf else "The assay used"
+    answer = (
+        f"{assay} finds a driver in {seen['cases']:.0%} of those who went on to AML and "
+        f"{seen['controls']:.0%} of controls. Refitted to that, the model has a held-out "
+        f"concordance of {here.concordance:.2f} (95% interval {here.interval[0]:.2f} to "
+        f"{here.interval[1]:.2f}; 0.5 is chance, and 1 ranks every case above every control)."
+    )
+    if vaf:
+        answer += (
+            f" With every call, these are {every['cases']:.0%}, {every['controls']:.0%} and "
+            f"{best.concordance:.2f}."
+        )
+    label = " (simulated)" if study.simulated else ""
+    figure = plots.thresholds(table, chosen=vaf, simulated=study.simulated)
+    return ui.Result(
+        answer=answer,
+        source=(
+            f"{study.source} {study.cohort}. One round of ten-fold nested cross-validation. "
+            "Each threshold that you try joins the figure."
+        ),
+        cautions=_losses(study.cohort) if study.uploaded else [],
+        reading=io.reading(study.cohort.variants) if study.uploaded else None,
+        figures={"Thresholds": figure},
+        tables={
+            f"By threshold{label}": _readable(table),
+            f"Future cases with a driver, by gene{label}": _by_gene(study, vaf),
+        },
+        downloads={f"By threshold{label}": table},
+    )
+
+
+def _readable(table: pd.DataFrame) -> pd.DataFrame:
+    ranked = table[["concordance", "lower", "upper"]].to_numpy()
+    return pd.DataFrame(
+        {
+            "Smallest VAF": [f"{100 * vaf:g}%" if vaf else "any" for vaf in table["vaf"]],
+            "Cases": table["cases"].map("{:.0%}".format),
+            "Controls": table["controls"].map("{:.0%}".format),
+            "Concordance (95% interval)": [
+                "" if np.isnan(row[0]) else "{:.2f} ({:.2f} to {:.2f})".format(*row)
+                for row in ranked
+            ],
+        }
+    )
+
+
+def _by_gene(study: Study, vaf: float) -> pd.DataFrame:
+    every, seen = (study.carriers(each).loc[1].sum() for each in (0, vaf))
+    table = pd.DataFrame({"Carriers": every, "Detected": seen, "Missed": every - seen})
+    return table[every > 0].sort_values("Carriers", ascending=False).rename_axis("Gene")
+
+
+def _losses(cohort: "risk.Cohort") -> list[str]:
+    losses = io.reading(cohort.rows).losses()
+    if left := io.reading(cohort.variants).rows - len(cohort.variants):
+        losses.append(f"Left out {counted(left, 'call')}: silent, or with a zero or empty VAF.")
+    return losses

@@ -1,0 +1,241 @@
+"""The tabs that apply the shipped model: to one person as typed, or to a table of people."""
+
+from collections.abc import Callable
+from difflib import get_close_matches
+from typing import Any
+
+import pandas as pd
+
+from hemaclone import io, risk, ui
+from hemaclone.io.errors import counted, listed, quoted
+from hemaclone.risk import plots
+from hemaclone.risk.drivers import is_silent
+from hemaclone.risk.wording import percent, source
+from pages.risk.typed import read_mutations
+
+PEOPLE = pd.DataFrame(
+    {
+        "person": ["example-1", "example-2", "example-3"],
+        "age": [72, 64, 58],
+        "sex": ["male", "female", "female"],
+        "haemoglobin": [12.4, 13.5, 13.9],
+        "platelets": [140, 250, 270],
+        "neutrophils": [2.1, 3.9, 4.2],
+        "rdw": [15.5, 13.1, 12.8],
+        "mcv": [101, 90, 88],
+    }
+)
+VARIANTS = pd.DataFrame(
+    {
+        "person": ["example-1", "example-1", "example-2"],
+        "gene": ["SRSF2", "TET2", "DNMT3A"],
+        "variant": ["P95H", "Q916*", "R882H"],
+        "vaf": [0.12, 0.08, 0.03],
+    }
+)
+COUNTS = {
+    "haemoglobin": "Hb (g/dL)",
+    "platelets": "Platelets",
+    "neutrophils": "Neutrophils",
+    "rdw": "RDW (%)",
+    "mcv": "MCV (fL)",
+}
+AGES = range(30, 96)
+
+
+def at_every_age(
+    sex: str, mutations: str | None, counts: tuple[tuple[str, str], ...]
+) -> tuple[pd.DataFrame, ...]:
+    """The typed calls, each one's part, and by age the 5- and 10-year risks and CHRS.
+
+    All ages cost little more than one, and the slider then has only to look its own up.
+    """
+    model, typed = risk.pretrained(), read_mutations(mutations or "").assign(person="1")
+    person = io.read_people(
+        pd.DataFrame([{"person": "1", "age": AGES[0], "sex": sex, **dict(counts)}])
+    )
+    if unread := [COUNTS[name] for name, _ in counts if name not in person.dropna(axis=1)]:
+        raise ValueError(f"{listed(unread)}: type a number, or leave the box empty.")
+    calls = typed[~is_silent(typed)]
+    ages = pd.DataFrame({"person": list(map(str, AGES)), "age": AGES})
+    people = ages.merge(person.drop(columns=["person", "age"]), how="cross")
+    theirs = ages[["person"]].merge(calls.drop(columns="person"), how="cross")
+    tables = [
+        *(model.predict(people, theirs, years=years) for years in (5, 10)),
+        risk.chrs(people, theirs),
+    ]
+    parts = model.contributions(person, calls) if len(calls) else calls
+    return typed, calls, parts, *(table.set_axis(AGES) for table in tables)
+
+
+def one_person(
+    *,
+    age: int,
+    sex: str,
+    mutations: str | None,
+    counts: dict[str, str],
+    at_every_age: Callable[..., tuple[pd.DataFrame, ...]] = at_every_age,
+) -> ui.Result:
+    """Show a person's risk beside the population's, what drives it, and their CHRS."""
+    model = risk.pretrained()
+    typed, calls, parts, *by_age = at_every_age(sex, mutations, tuple(counts.items()))
+    five, ten, chrs = (table.iloc[AGES.index(age)] for table in by_age)
+    names = calls["gene"] + (100 * calls["vaf"]).map(" at {:.3g}%".format).astype(object)
+    cautions = [f"{flag[0].upper()}{flag[1:]}." for flag in ten["flags"].split("; ") if flag]
+    cautions += [f"Left out a silent change in {gene}." for gene in typed["gene"].drop(calls.index)]
+    for gene in calls["gene"][calls["gene"].duplicated()].unique():
+        cautions.append(f"Only the largest {gene} clone counts towards the risk of AML.")
+    for gene in calls["gene"][~calls["gene"].isin(model.genes.index)].unique():
+        for alike in get_close_matches(gene, model.genes.index, n=1, cutoff=0.75):
+            cautions.append(f"Check the spelling of {gene}: the model knows {alike}.")
+
+    figures = {"By age": plots.predictions_by_age(by_age[1], mutated=len(calls) > 0, age=age)}
+    tables = {"Risk of AML": _horizons(five, ten)}
+    both = pd.DataFrame([five, ten]).assign(years=[5, 10]).reset_index(drop=True)
+    downloads = {"Risk of AML": both.drop(columns="person")}
+    if len(calls):
+        figures["Contributions"] = plots.contributions(parts)
+        tables["Each mutation"] = _readable(parts)
+        downloads["Each mutation"] = parts.drop(columns="person")
+    return ui.Result(
+        answer=(
+            f"A {'man' if sex == 'male' else 'woman'} of {age:g} with "
+            f"{listed(list(names)) or 'no driver mutation'} has a {percent(ten['risk'])} risk of "
+            f"AML within 10 years (90% interval {_range(ten)}), and {percent(five['risk'])} within "
+            f"5 ({_range(five)}). The population's risks are {percent(ten['population'])} and "
+            f"{percent(five['population'])}. {_about_chrs(chrs)}"
+        ),
+        source=f"{source()} {risk.CHRS_NOTE}",
+        cautions=cautions,
+        figures=figures,
+        tables=tables,
+        downloads=downloads,
+    )
+
+
+def _range(row: pd.Series) -> str:
+    return f"{percent(row['lower'])} to {percent(row['upper'])}"
+
+
+def _horizons(five: pd.Series, ten: pd.Series) -> pd.DataFrame:
+    rows = [
+        (f"{years} years", percent(row["risk"]), _range(row), percent(row["population"]))
+        for years, row in ((5, five), (10, ten))
+    ]
+    return pd.DataFrame(rows, columns=["Within", "This person", "90% interval", "Population"])
+
+
+def _readable(parts: pd.DataFrame) -> pd.DataFrame:
+    ratios = "{0.hazard_ratio:,.1f} ({0.lower:,.1f} to {0.upper:,.1f})"
+    rows = [
+        (part.gene, f"{100 * part.vaf:.3g}%", ratios.format(part))
+        for part in parts.sort_values("hazard_ratio", ascending=False).itertuples()
+    ]
+    return pd.DataFrame(rows, columns=["Gene", "VAF", "Hazard ratio (95% interval)"])
+
+
+def _about_chrs(row: pd.Series) -> str:
+    if pd.isna(row["best"]):
+        return "CHRS applies only with a driver at a VAF of 2% or more."
+    if pd.notna(row["score"]):
+        return f"CHRS (unverified) is {row['score']:g}: {row['group']} risk."
+    needs = [name.upper() if len(name) == 3 else name for name in row["missing"].split(", ")]
+    return (
+        f"CHRS (unverified) lies between {row['best']:g} and {row['worst']:g}, {row['group']} "
+        f"risk; a score needs {listed(needs)}."
+    )
+
+
+def many_people(
+    *,
+    people: io.Upload | None,
+    variants: io.Upload | None,
+    columns: dict[str, str],
+    units: dict[str, str],
+) -> ui.Result:
+    """Score everyone in a table, or the templates' made-up people until there is one."""
+    if waiting := awaited(people, variants):
+        return waiting
+    table, calls = _read(people, variants, columns, units) if people and variants else _example()
+    model, keys = risk.pretrained(), ["person", "age", "sex", "flags"]
+    five, ten = (model.predict(table, calls, years=years) for years in (5, 10))
+    chrs = risk.chrs(table, calls)[["score", "group", "status", "missing", "reason"]]
+    risks: Any = [
+        each.drop(columns=keys).add_suffix(f"_{n}y") for n, each in ((5, five), (10, ten))
+    ]
+    full = ten[keys[:3]].join([*risks, ten["flags"], chrs.add_prefix("chrs_")])
+    top = ten.sort_values("risk", ascending=False, kind="stable")
+    shown = pd.DataFrame(
+        {
+            "Person": top["person"],
+            "Age": top["age"],
+            "Sex": top["sex"],
+            "5 years": five["risk"].map(percent),
+            "10 years": top["risk"].map(percent),
+            "90% interval": top["lower"].map(percent) + " to " + top["upper"].map(percent),
+            "Population": top["population"].map(percent),
+            "CHRS (unverified)": chrs["group"].fillna("does not apply"),
+            "Flags": top["flags"],
+        },
+        index=top.index,
+    )
+    cautions = io.reading(table).losses()
+    if flagged := (ten["flags"] != "").sum():
+        cautions.append(f"The model is extrapolating for {flagged:,} of them; see Flags.")
+    if silent := is_silent(calls).sum():
+        cautions.append(f"Left out {counted(silent, 'synonymous or non-coding call')}.")
+    origin = "An example: made-up people."
+    if people and variants:
+        origin = f"Your files {people.name} and {variants.name}."
+    name, carriers = "Risk of AML, highest first", calls["person"][calls["vaf"] > 0].nunique()
+    return ui.Result(
+        answer=(
+            f"People scored: {len(ten):,} ({carriers:,} with a variant). Their average risk of AML "
+            f"within 10 years is {percent(ten['risk'].mean())}, against "
+            f"{percent(ten['population'].mean())} in the population. The highest is "
+            f"{percent(top['risk'].iloc[0])}, for {quoted(top['person'].iloc[0])}."
+        ),
+        source=f"{origin} {source()} {risk.CHRS_NOTE}",
+        cautions=cautions,
+        reading=io.reading(calls) if variants else None,
+        tables={name: shown.reset_index(drop=True)},
+        downloads={name: full},
+    )
+
+
+def _example() -> tuple[pd.DataFrame, pd.DataFrame]:
+    return io.read_people(PEOPLE), io.read_variants(VARIANTS)
+
+
+def _read(
+    people: io.Upload, variants: io.Upload, columns: dict[str, str], units: dict[str, str]
+) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """Read both files, giving each the options that name its own fields."""
+    personal = {"age", "birth_date", "sample_date", "sex", "wbc", *COUNTS}
+
+    def of_people(options: dict[str, str]) -> dict[str, str]:
+        return {name: text for name, text in options.items() if name in {*personal, "person"}}
+
+    def of_variants(options: dict[str, str]) -> dict[str, str]:
+        return {name: text for name, text in options.items() if name not in personal}
+
+    return (
+        io.read_people(
+            people, of_people(columns), units=of_people(units), require=["person", "age", "sex"]
+        ),
+        io.read_variants(
+            variants,
+            of_variants(columns),
+            units=of_variants(units),
+            require=["person", "gene", "vaf"],
+        ),
+    )
+
+
+def awaited(people: io.Upload | None, variants: io.Upload | None) -> ui.Result | None:
+    """A request for the other file if there is only one, which must never meet an example's."""
+    given = people or variants
+    if given is None or (people and variants):
+        return None
+    answer = f"Now choose the table of {'variants' if people else 'people'}."
+    return ui.Result(answer, source=f"Your file {given.name} is waiting for it.")

@@ -1,0 +1,231 @@
+"""The three tabs' answers. Each takes the first tab's uploads as ``files``."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import pandas as pd
+
+from hemaclone import io, signatures, ui
+from hemaclone.io.errors import counted, listed, quoted
+from hemaclone.signatures import plots
+from hemaclone.signatures.matrix import rows_for
+from hemaclone.signatures.training import UNCLASSIFIED
+from pages.signatures import inputs
+from pages.signatures.inputs import Cohort, Memory
+
+FRAGILE = (
+    "This result is fragile. At the paper's 15% it is not significant in Bullinger's cohort, and "
+    "other reasonable settings of the classifier reverse it. Trying shares until p is small "
+    "proves nothing."
+)
+_GENE_Q = 0.001  # the paper's
+_SET_Q = 0.05
+_FEWEST_COMPARED = 3
+
+
+def subtypes(memory: Memory, *, unclassified: float, **files: Any) -> ui.Result:
+    """Label each sample, and show the probabilities and the genes that gave them."""
+    cohort = memory.recall(inputs.load, inputs.Files(**files))
+    classifier, simulated = cohort.classifier, cohort.simulated
+    signature = memory.recall(_signature, cohort)
+    assigned = classifier.classify(signature, unclassified=unclassified)
+    counts, top = assigned["subtype"].value_counts(), assigned[list(classifier.classes)].max(axis=1)
+    likes = listed([f"{counts[name]:,} {name}-like" for name in classifier.classes])
+    answer = f"Of {counted(len(assigned), 'sample')}, the classifier calls {likes}."
+    if counts[UNCLASSIFIED]:
+        surest = ui.probability(top[assigned["subtype"] == UNCLASSIFIED].max())
+        answer += (
+            f" It leaves {counts[UNCLASSIFIED]:,} unclassified (UC), whose highest probability "
+            f"is {surest}."
+        )
+    full = assigned.reset_index()
+    shown = full[["sample", "subtype"]].rename(columns=str.capitalize)
+    return ui.Result(
+        answer=answer,
+        source=(
+            f"{cohort.source} HSC: stem cell. GMP: granulocyte-monocyte progenitor. MEP: "
+            "megakaryocyte-erythroid progenitor. A label is relative to the cohort."
+        ),
+        cautions=[*cohort.cautions, *_gaps(signature, assigned)],
+        reading=cohort.reading,
+        figures={
+            "Probabilities": plots.triangle(assigned, simulated=simulated),
+            "Heat map": plots.heat_map(classifier, signature, assigned, simulated=simulated),
+        },
+        tables={
+            "Each sample": shown.join(
+                full[list(classifier.classes)].map(ui.probability, na_action="ignore")
+            ),
+            "Signature": classifier.coefficients.rename_axis("Gene").reset_index(),
+        },
+        downloads={"Each sample": full},
+    )
+
+
+def survival(
+    memory: Memory,
+    *,
+    unclassified: float,
+    clinical: io.Upload | None,
+    columns: Mapping[str, str],
+    units: Mapping[str, str],
+    clinical_sheet: str | None,
+    **files: Any,
+) -> ui.Result:
+    """Compare the subtypes' survival."""
+    cohort = memory.recall(inputs.load, inputs.Files(**files))
+    table, source, simulated = cohort.clinical, cohort.source, cohort.simulated
+    if clinical:
+        options = (*columns.items(),), (*units.items(),), clinical_sheet
+        table = memory.recall(_clinical, clinical, *options)
+        source += f" Follow-up from {clinical.name}."
+    if table is None:
+        return ui.Result("Choose a clinical table to compare these samples' survival.", source)
+    signature = memory.recall(_signature, cohort)
+    labels = cohort.classifier.classify(signature, unclassified=unclassified)["subtype"]
+    outcome = signatures.survival_by_subtype(labels, table)
+    ratios, people, p = outcome.univariate, len(outcome.people), outcome.log_rank.p
+    answer = "They all have one subtype, so there is nothing to compare."
+    if outcome.log_rank.df:
+        verdict = "differs" if p < 0.05 else "does not clearly differ"
+        answer = f"Survival {verdict} between the subtypes (log-rank p = {p:.2g})."
+    if phrases := [
+        f"{row.hazard_ratio:.2f} for {row.level} (95% interval {row.lower:.2f} to {row.upper:.2f})"
+        for row in ratios.dropna(subset="hazard_ratio").itertuples()
+        if row.level != UNCLASSIFIED
+    ]:
+        answer += f" Against {ratios['reference'].iloc[0]}, the hazard ratio is {listed(phrases)}."
+    cautions = [FRAGILE]
+    if people < max(len(labels), len(table)):
+        cautions.append(
+            f"Only {people:,} have a subtype, a time and an outcome, of "
+            f"{counted(len(labels), 'sample')} and {counted(len(table), 'clinical row')}."
+        )
+    headers = {"subtype": "Subtype", "n": "Patients", "events": "Deaths", "median": "Median years"}
+    terms = {"level": "Subtype", "hazard_ratio": "Hazard ratio", "lower": "From", "upper": "To"}
+    return ui.Result(
+        answer=answer,
+        source=(
+            f"{source} {counted(people, 'patient')}, "
+            f"{counted(outcome.counts['events'].sum(), 'death')}. Not adjusted for age or risk."
+        ),
+        cautions=cautions,
+        reading=io.reading(table) if clinical else None,
+        figures={
+            "Survival": plots.survival(outcome, simulated=simulated),
+            "Hazard ratios": plots.hazard_ratios(ratios, simulated=simulated),
+        },
+        tables={
+            "Subtypes": outcome.counts.rename(columns=headers),
+            "Cox model": ratios[[*terms, "p"]].rename(columns=terms),
+        },
+        downloads={"Cox model": ratios},
+    )
+
+
+def genes(
+    memory: Memory,
+    *,
+    cutoff: float,
+    subtype: str | None,
+    ranked: bool,
+    gene_sets: io.Upload | None,
+    **files: Any,
+) -> ui.Result:
+    """Set each subtype's surest samples against the others', by gene and by gene set."""
+    cohort = memory.recall(inputs.load, inputs.Files(**files))
+    labels, differential = memory.recall(_differential, cohort, cutoff, most=4)
+    names = [str(name) for name in differential["subtype"].unique()]
+    chosen = subtype if subtype in names else names[0]
+    own = differential[differential["subtype"] == chosen].sort_values("p")
+    changes, inside = own["log_fold_change"][own["q"] <= _GENE_Q], int((labels == chosen).sum())
+    answer = (
+        f"In {counted(inside, f'{chosen}-like sample')} against {len(labels) - inside:,} others, "
+        f"{(changes > 0).sum():,} of {len(own):,} genes are higher and {(changes < 0).sum():,} "
+        f"lower (q ≤ {_GENE_Q})."
+    )
+    volcano = plots.volcano(differential, chosen, q=_GENE_Q, simulated=cohort.simulated)
+    headers = {"gene": "Gene", "log_fold_change": "Log2 fold change", "p": "p", "q": "q"}
+    figures, tables = {"Volcano": volcano}, {"Genes": own[[*headers]].rename(columns=headers)}
+    downloads = {"Genes": differential}
+    sets, origin = memory.recall(inputs.gene_sets, gene_sets, cohort.simulated)
+    cautions = ["The labels came from these genes, so this describes them and validates nothing."]
+    enriched = None
+    if sets is not None:
+        try:
+            enriched = memory.recall(_enriched, memory, cohort, cutoff, gene_sets, ranked, most=8)
+        except io.InputError as error:  # a small panel fits no set, but still has its volcano
+            cautions.append(str(error).replace(", or change sizes", ""))
+    if enriched is not None:
+        mine = enriched[enriched["subtype"] == chosen].sort_values(["q", "p"])
+        answer += (
+            f" Of {counted(len(mine), 'gene set')}, {(mine['q'] <= _SET_Q).sum():,} stand out "
+            f"for {chosen} (q ≤ {_SET_Q})."
+        )
+        measure = {"nes": "NES"} if ranked else {"overlap": "Hits"}
+        headers = {"gene_set": "Gene set", "size": "Genes", **measure, "q": "q"}
+        figures["Enrichment"] = plots.enrichment(enriched, simulated=cohort.simulated)
+        mine["gene_set"] = mine["gene_set"].str.removeprefix("HALLMARK_").str.replace("_", " ")
+        tables["Gene sets"] = mine[[*headers]].rename(columns=headers)
+        downloads["Gene sets"] = enriched
+    return ui.Result(
+        answer=answer,
+        source=(
+            f"{cohort.source} {len(labels):,} of {cohort.expression.shape[1]:,} samples reach "
+            f"the cut-off. A q-value is a false discovery rate. {origin}"
+        ),
+        cautions=cautions,
+        figures=figures,
+        tables={name: table.reset_index(drop=True) for name, table in tables.items()},
+        downloads=downloads,
+        menus={"subtype": (names, chosen)},
+    )
+
+
+def _signature(cohort: Cohort) -> pd.DataFrame:
+    """The only rows that a label depends on."""
+    return rows_for(cohort.classifier.genes, cohort.expression)
+
+
+def _gaps(signature: pd.DataFrame, assigned: pd.DataFrame) -> list[str]:
+    # From the tables, not the classifier's warnings, which all visitors' threads would share.
+    unlabelled = assigned["best"].isna().to_numpy()
+    findings = {
+        "has no label: too much of its signature is missing, or far from the cohort's": unlabelled,
+        "lacks some signature values, which count as the cohort's median": ~unlabelled
+        & signature.isna().any().to_numpy(),
+    }
+    lines = [
+        f"{'Each of ' * int(which.sum() > 1)}"
+        f"{listed([*map(quoted, assigned.index[which])], most=3)} {finding}."
+        for finding, which in findings.items()
+        if which.any()
+    ]
+    if unlabelled.all():
+        raise ValueError(f"{lines[0]} Check that the files are on one scale, from one platform.")
+    return lines
+
+
+def _clinical(file: io.Upload, columns: Any, units: Any, sheet: str | None) -> pd.DataFrame:
+    return signatures.read_clinical(file, columns=dict(columns), units=dict(units), sheet=sheet)
+
+
+def _differential(cohort: Cohort, cutoff: float) -> tuple[pd.Series, pd.DataFrame]:
+    labels = cohort.classifier.classify(_signature(cohort), cutoff=cutoff)["subtype"].dropna()
+    labels = labels[labels != UNCLASSIFIED]
+    if labels.nunique() < 2 or len(labels) < _FEWEST_COMPARED:
+        raise ValueError(
+            f"A comparison needs {_FEWEST_COMPARED} samples and two subtypes, and a cut-off of "
+            f"{cutoff:g} leaves {len(labels):,} and {labels.nunique()}. Lower it, or add samples."
+        )
+    return labels, signatures.moderated_t(cohort.expression[labels.index], labels)
+
+
+def _enriched(
+    memory: Memory, cohort: Cohort, cutoff: float, file: io.Upload | None, ranked: bool
+) -> pd.DataFrame:
+    _, differential = memory.recall(_differential, cohort, cutoff, most=4)
+    sets, _ = memory.recall(inputs.gene_sets, file, cohort.simulated)
+    if ranked:
+        return signatures.gsea(differential, sets, rng=0)
+    return signatures.over_representation(differential, sets, q=_GENE_Q)

@@ -1,0 +1,1 @@
+"""From lab results before an index date to the matrix that the trees learn from."""

@@ -1,0 +1,204 @@
+"""Read the Medical Event Data Standard (MEDS): one long table of coded events, in shards."""
+
+import re
+from collections import Counter
+from collections.abc import Mapping
+from pathlib import Path
+
+import pyarrow as pa
+from pyarrow import parquet
+
+from hemaclone.ehr.code_systems import name_codes
+from hemaclone.ehr.extract import Extract
+from hemaclone.ehr.readers import folders, sql
+from hemaclone.ehr.readers.assembly import Records, assemble, name_drugs
+from hemaclone.ehr.readers.lab_names import LabNames
+from hemaclone.ehr.readers.stored import Header, Stored
+from hemaclone.io.errors import InputError, counted, listed
+from hemaclone.io.sources import File
+
+_FIELDS = [
+    Header("subject_id", ["patient_id"], required=True),
+    Header("time", required=True),
+    Header("code", required=True),
+    *map(Header, ["numeric_value", "text_value", "unit", "end", "hadm_id"]),
+]
+# What a code records, by how it starts. Any other is a lab test if it ever has a number.
+_KINDS = {
+    "birth": r"MEDS_BIRTH|SNOMED/+(184099003|3950001)$",
+    "death": r"MEDS_DEATH|SNOMED/+419620001$",
+    "male": r"(GENDER|SEX)/+(M|MALE)$",
+    "female": r"(GENDER|SEX)/+(F|FEMALE)$",
+    "admissions": r"(HOSPITAL_)?ADMISSION(/|$)|VISIT/+(ER)?IP$",
+    "discharges": r"(HOSPITAL_)?DISCHARGE(/|$)",
+    "unused": r"MEDICATION//(STOP//|.*//(NOT |HOLD|STOPPED))|PROCEDURE//END|INFUSION_END|SUBJECT_",
+    "procedures": r"(PROCEDURE|ICD9PROC|ICD10PCS|CPT4?|HCPCS|OPCS4?)/",
+    "diagnoses": r"(DIAGNOSIS|ICD-?(9|10)?(-?CM)?|SNOMED(CT)?)/",
+    "drugs": r"(MEDICATION|DRUG|INFUSION_START|RXNORM( EXTENSION)?|ATC|NDC)/",
+    "labs": r"(LAB|LOINC)/|(BMI|WEIGHT|HEIGHT)\b",
+}
+
+
+def read_meds(source: File, *, units: Mapping[str, str] | None = None) -> Extract:
+    """Read every shard of a MEDS dataset, from its folder or a zip archive.
+
+    Codes may be in the style of MIMIC (``DIAGNOSIS//ICD//10//C9200``, ``LAB//51277//%``) or of a
+    standard vocabulary (``ICD10CM/C92.00``, ``LOINC/788-0``). Names come from
+    ``metadata/codes.parquet``.
+
+    Parameters
+    ----------
+    units
+        As for `read_tables`.
+    """
+    with folders.open_folder(source) as (extract, folder):
+        return from_folder(extract, folder, units)
+
+
+def shards(folder: Path) -> list[Path]:
+    """The Parquet files that would hold the events of a MEDS dataset."""
+    data = folder / "data" if (folder / "data").is_dir() else folder
+    return [
+        f for f in folders.parts(data) if f.suffix == ".parquet" and f.parent.name != "metadata"
+    ]
+
+
+def from_folder(extract: Extract, folder: Path, units: Mapping[str, str] | None) -> Extract:
+    if not (files := shards(folder)):
+        raise InputError(f"{extract.name} has no MEDS shards. Put the Parquet files under data/.")
+    table = Stored(extract, "data", files, _FIELDS, units=units)
+    result = table.text("text_value")
+    events = table.select(
+        person=table.text("subject_id"),
+        date=table.date("time"),
+        time=table.raw("time"),
+        event=table.text("code"),
+        # MIMIC writes weights and heights as text.
+        value=f"coalesce({table.number('numeric_value')}, try_cast({result} AS DOUBLE))",
+        result=result,
+        unit=table.text("unit"),
+        ended=table.date("end"),
+        stay=table.raw("hadm_id"),
+    )
+    survey = f"SELECT coalesce(event, ''), count(*), count(value) FROM ({events}) GROUP BY 1"
+    codes = extract.query(f"{survey} ORDER BY 1").fetchall()
+    kinds = {code: _kind(code, has_numbers=numbers > 0) for code, _, numbers in codes}
+    lookup = sql.lookup(
+        extract,
+        pa.table([pa.array(c, pa.string()) for c in (kinds, kinds.values())], ["event", "kind"]),
+    )
+    notes = [f"Read as MEDS, from {counted(len(files), 'shard')}."]
+    unused = Counter[str]()
+    for code, count, _ in codes:
+        unused[code.partition("/")[0] or "no code"] += count * (kinds[code] == "unused")
+    if unused := +unused:
+        notes.append(
+            f"Not used: {counted(unused.total(), 'event')} of other kinds, or of treatment that "
+            f"was stopped or not given ({listed([k for k, _ in unused.most_common()], most=6)})."
+        )
+
+    def of_kind(*wanted: str) -> str:
+        among = ", ".join(map(sql.literal, wanted))
+        return f"FROM ({events}) JOIN {lookup} USING (event) WHERE kind IN ({among})"
+
+    people = f"""
+        SELECT person, min(date) FILTER (kind = 'birth') AS birth,
+            nullif(
+                min(kind) FILTER (kind IN ('male', 'female')),
+                if(bool_or(kind = 'male'), 'female', '')
+            ) AS sex,
+            min(date) FILTER (kind NOT IN ('birth', 'male', 'female')) AS first_seen,
+            max(date) FILTER (kind NOT IN ('birth', 'male', 'female')) AS last_seen,
+            min(date) FILTER (kind = 'death') AS death
+        FROM ({events}) LEFT JOIN {lookup} USING (event) GROUP BY person ORDER BY person"""
+    admissions = f"""
+        SELECT person, date,
+            coalesce(ended, if(lead(kind) OVER stays = 'discharges', lead(date) OVER stays, NULL))
+                AS discharged
+        {of_kind("admissions", "discharges")}
+        WINDOW stays AS (PARTITION BY person, stay ORDER BY time, kind)
+        QUALIFY kind = 'admissions'"""
+    known = _Metadata(folder / "metadata" / "codes.parquet")
+    names = LabNames({test: unit for test, unit in (units or {}).items() if test != "date"})
+
+    def coded(view: str) -> Records:
+        return Records(
+            of_kind(view),
+            ["event"],
+            lambda keys: name_codes(view, [known.code(code) for (code,) in keys], notes),
+        )
+
+    records = {
+        "labs": Records(
+            of_kind("labs"),
+            ["event", "unit"],
+            lambda keys: [known.lab(code, unit, names) for code, unit in keys],
+        ),
+        "diagnoses": coded("diagnoses"),
+        "drugs": Records(
+            of_kind("drugs"), ["event"], lambda keys: name_drugs([known.drug(*k) for k in keys])
+        ),
+        "procedures": coded("procedures"),
+        "admissions": Records(sql.store(extract, admissions)),
+    }
+    return assemble(extract, sql.store(extract, people), records, names, notes)
+
+
+def _kind(code: str, *, has_numbers: bool) -> str:
+    kinds = (kind for kind, start in _KINDS.items() if re.match(start, code, re.IGNORECASE))
+    kind = next(kinds, "labs" if has_numbers else "unused")
+    return (
+        "labs"
+        if has_numbers and code.upper().startswith("SNOMED") and kind == "diagnoses"
+        else kind
+    )
+
+
+def _pieces(code: str) -> list[str]:
+    """A code's parts. MIMIC puts two slashes between them, since a unit may hold one."""
+    return code.split("//") if "//" in code else re.split(r"/(?![^(]*\))", code, maxsplit=1)
+
+
+class _Metadata:
+    """What the dataset says of its codes, and what they say themselves."""
+
+    def __init__(self, path: Path) -> None:
+        try:
+            rows = parquet.ParquetFile(path).read().to_pylist() if path.exists() else []
+        except (pa.ArrowException, OSError) as error:
+            raise InputError(f"metadata/{path.name} is damaged. Copy it again.") from error
+        self._names = {row.get("code"): row.get("description") for row in rows}
+        self._parents = {row.get("code"): row.get("parent_codes") or [] for row in rows}
+
+    def lab(self, code: str, unit: str, names: LabNames) -> tuple[str, float]:
+        pieces = _pieces(code)
+        if pieces[0].upper() in ("LAB", "LOINC") and len(pieces) > 1:
+            is_standard = "LOINC" in (piece.upper() for piece in pieces[:2])
+            item, *own_unit = (
+                pieces[2:] if pieces[1].upper() == "LOINC" and pieces[2:] else pieces[1:]
+            )
+        else:
+            is_standard, item, own_unit = False, code, []
+        loinc = [p for p in self._parents.get(code, []) if p and p.startswith("LOINC/")]
+        name = self._names.get(code)
+        codes = [item, *loinc, name or ""]
+        if name and name != item and not (is_standard or loinc):
+            name = f"{name}, item {item}"  # a hospital may call several tests "Glucose"
+        stated = next((each for each in own_unit if each != "UNK"), unit)
+        return names(name or (f"Item {item}" if item.isdigit() else item), stated, codes)
+
+    def code(self, code: str) -> tuple[str, str]:
+        *kinds, own = _pieces(code)
+        system = "".join(k for k in kinds if k.upper() not in ("DIAGNOSIS", "PROCEDURE"))
+        return "MIMIC" if system == "START" else system, own
+
+    def drug(self, code: str) -> str:
+        kind, *pieces = (piece for piece in _pieces(code) if piece != "START")
+        if (
+            kind.upper() in ("MEDICATION", "DRUG")
+            and pieces
+            and pieces[0].upper() not in ("RXNORM", "ATC", "NDC")
+        ):
+            name = self._names.get(code) if pieces[0].isdigit() else None
+            return name or ("" if pieces[0] == "UNK" else pieces[0])
+        return self._names.get(code) or code

@@ -1,0 +1,1 @@
+"""A simulated health system. It tests the code, and says nothing about patients."""

@@ -1,0 +1,1 @@
+"""The numerical work behind the default fit and its forecasts."""

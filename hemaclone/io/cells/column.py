@@ -1,0 +1,179 @@
+"""One column on its way to being typed: its cells, and how to complain about one of them."""
+
+import re
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from hemaclone.io.cells import numbers
+from hemaclone.io.cells.grid import TOP_ROWS
+from hemaclone.io.cells.layout import Layout, as_text
+from hemaclone.io.errors import InputError, counted, quoted
+from hemaclone.io.units import words
+
+_BLANK = pa.array(sorted(numbers.BLANK))
+_MISSING = pa.array(sorted(numbers.MISSING))
+_IDENTIFIER = re.compile(
+    r"(.* )?(id|barcode|mrn)|(person|patient|participant|subject|individual|sample|study) ?id"
+    r"|(person|patient|participant|subject|individual|sample)( (no|number|name|code))?"
+)
+
+
+class Habits:
+    """What a table as a whole shows of its spelling, for the cells that could go either way."""
+
+    def __init__(self, layout: Layout) -> None:
+        self._cells = layout.cells
+
+    @cached_property
+    def sample(self) -> pa.ChunkedArray:
+        if isinstance(self._cells, pd.DataFrame):
+            top = self._cells.head(TOP_ROWS).select_dtypes(["object", "string"])
+            columns = [as_text(cells) for _, cells in top.items()]
+        else:
+            columns = [cells[:TOP_ROWS] for cells in self._cells]
+        return pa.chunked_array([part for c in columns for part in c.chunks], pa.string())
+
+    @cached_property
+    def decimal_mark(self) -> str | None:
+        return numbers.decimal_mark(self.sample)
+
+
+@dataclass
+class Column:
+    """The cells under one header, with the name and unit that they are being read as."""
+
+    layout: Layout
+    habits: Habits
+    position: int
+    name: str
+    unit: str | None = None
+    notes: list[str] = field(default_factory=list)
+
+    @property
+    def header(self) -> str:
+        return self.layout.header[self.position]
+
+    @cached_property
+    def cells(self) -> pa.ChunkedArray | pd.Series:
+        return self.layout.column(self.position)
+
+    @property
+    def origins(self) -> list[str]:
+        """The user's header for it, or if it was stacked, those that its rows cycle through."""
+        return self.layout.stacked.get(self.header, [self.header])
+
+    def distinct(self, *, verbatim: bool = False) -> tuple[np.ndarray, list[str | None]]:
+        """Each row's position in a list of the column's texts, with None for a missing one."""
+        if isinstance(self.cells, pd.Series):
+            codes, values = pd.factorize(self.cells)
+            texts = as_text(pd.Series(values)).to_pylist()
+            if (codes < 0).any():
+                texts.append("")  # the last, which is where -1 points
+        else:
+            encoded = self.cells.dictionary_encode().combine_chunks()
+            codes, texts = encoded.indices.to_numpy(), encoded.dictionary.to_pylist()
+        missing = numbers.BLANK if verbatim else numbers.MISSING
+        return codes, [None if text in missing else text for text in texts]
+
+    @cached_property
+    def verbatim(self) -> pa.ChunkedArray:
+        """The text, null only where it can be nothing but missing."""
+        return numbers.without(as_text(self.cells), _BLANK)
+
+    @cached_property
+    def text(self) -> pa.ChunkedArray:
+        """The text, null for every usual spelling of a missing value."""
+        return numbers.without(as_text(self.cells), _MISSING)
+
+    @property
+    def is_numeric(self) -> bool:
+        return isinstance(self.cells, pd.Series) and self.cells.dtype.kind in "iuf"
+
+    @property
+    def is_empty(self) -> bool:
+        if self.is_numeric:
+            return bool(np.isnan(self.plain_numbers(whole=False)).all())
+        has_early_value = (
+            set(self.layout.text(self.position, TOP_ROWS).to_pylist()) - numbers.MISSING
+        )
+        return not has_early_value and self.text.null_count == len(self.text)
+
+    def refuse(self, where: np.ndarray, problem: str) -> None:
+        """Raise for the first of these rows. `problem` follows the cell's value in the message."""
+        if not where.any():
+            return
+        first, others = int(where.argmax()), int(where.sum()) - 1
+        cell = self.cells.iloc[first] if isinstance(self.cells, pd.Series) else self.cells[first]
+        header = self.origins[first % len(self.origins)]
+        raise InputError(
+            f"{self.layout.name}, {self.layout.row_word} {self.layout.rows[first]}, "
+            f"column {quoted(header)}: {quoted(cell)} {problem}"
+            + (f" The same goes for {counted(others, 'other row')}." if others else "")
+        )
+
+    def plain_numbers(self, *, whole: bool) -> Any:
+        """The column as floats if it needs no interpreting, and otherwise None."""
+        if self.is_numeric:
+            return self.cells.to_numpy(float, na_value=np.nan, copy=True)
+        values = numbers.cast(self.text, pa.float64())
+        if values is None:
+            return None
+        if whole or self.habits.decimal_mark == ",":  # then 1.000 may be a thousand
+            has_point = pc.any(pc.match_substring(self.text, ".")).as_py()
+            if has_point and numbers.decimal_mark(self.text[:TOP_ROWS]) != ".":
+                return None
+        return values.to_numpy()
+
+    def infer(self) -> Any:
+        """The column as numbers, booleans or dates if every cell is one, and otherwise as text."""
+        if isinstance(self.cells, pd.Series):
+            return self.cells.array.copy()
+        if not _IDENTIFIER.fullmatch(words(self.header)):
+            for attempt in (self._as_numbers, self._as_booleans, self._as_dates):
+                if (values := attempt()) is not None:
+                    return values
+        return self.verbatim.to_pandas().to_numpy()
+
+    def _as_numbers(self) -> np.ndarray | None:
+        text = self.text
+        if text.null_count == len(text) and self.verbatim.null_count < len(text):
+            return None
+        if (whole := numbers.cast(text, pa.int64())) is not None:
+            # 007 and 0x1F are codes, and so is a number too long for an integer.
+            if pc.all(pc.equal(whole.cast(pa.string()), text), min_count=0).as_py():
+                return whole.to_numpy()
+            if numbers.matches(text, r"^0\w").any():
+                return None
+        values = self.plain_numbers(whole=False)
+        if values is None:
+            values = self._as_spelt_numbers(text[:TOP_ROWS])
+            values = values if values is None else self._as_spelt_numbers(text)
+        elif (values >= 2**63).any() and numbers.matches(text, r"^\d{19,}$").any():
+            return None
+        return values
+
+    def _as_spelt_numbers(self, text: pa.ChunkedArray) -> np.ndarray | None:
+        mark = self.habits.decimal_mark
+        if mark == "." and numbers.decimal_mark(text) == ",":  # a list, such as read counts 90,10
+            return None
+        values, ambiguous = numbers.parse(text, mark, whole=False)
+        return None if ambiguous.any() or np.isnan(values).sum() > text.null_count else values
+
+    def _as_booleans(self) -> Any:
+        if not numbers.matches(self.text.drop_null()[:1], "(?i)^(true|false)$").any():
+            return None
+        lower = pc.utf8_lower(self.text)
+        if not set(pc.unique(lower).to_pylist()) <= {"true", "false", None}:
+            return None
+        values = pc.equal(lower, "true")
+        return pd.array(values.to_pandas(), "boolean") if values.null_count else values.to_numpy()
+
+    def _as_dates(self) -> np.ndarray | None:
+        dates = numbers.cast(self.text, pa.timestamp("ns"))
+        return None if dates is None or dates.null_count == len(dates) else dates.to_numpy()

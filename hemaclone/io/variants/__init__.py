@@ -1,0 +1,1 @@
+"""Variant calls from spreadsheets, callers and annotators, as one long table."""

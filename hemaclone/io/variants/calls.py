@@ -1,0 +1,280 @@
+"""Read one table of variant calls, whichever program or person wrote it."""
+
+import re
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from hemaclone.io import common
+from hemaclone.io.errors import InputError, counted, listed, quoted
+from hemaclone.io.fields import Label, relabel
+from hemaclone.io.sources import Source
+from hemaclone.io.table import Table
+from hemaclone.io.units import DAYS_PER_YEAR, key
+from hemaclone.io.variants import annovar, fields
+from hemaclone.io.variants.samples import as_objects
+from hemaclone.io.variants.visits import VISIT, Stacker
+from hemaclone.vocabulary.genes import CONSEQUENCES, known_consequence
+
+Columns = Mapping[str, str | Sequence[str] | None]
+
+_READS = (fields.ALT_READS, fields.REF_READS, fields.DEPTH)
+_LOCUS = (fields.CHROMOSOME, fields.POSITION, fields.REF, fields.ALT)
+FIELDS = (
+    *(fields.PERSON, fields.SAMPLE, VISIT, common.SEX),
+    *(*common.AGE_FIELDS, fields.BASELINE_AGE, fields.ELAPSED),
+    *(fields.GENE, fields.VARIANT, fields.CODING_CHANGE, fields.CONSEQUENCE),
+    *(fields.VAF, *_READS, *_LOCUS, *fields.SUPPORT, *fields.ANNOTATIONS),
+)
+
+
+def read_calls(
+    source: Source,
+    *,
+    columns: Columns,
+    units: Mapping[str, str] | None,
+    sheet: str | None,
+    keep_others: bool,
+    ages_elsewhere: bool,
+    may_be_empty: bool,
+) -> pd.DataFrame:
+    """The table's calls under our names, with its labels as categories."""
+    stacker = Stacker(columns, ages_elsewhere)
+    table = Table(
+        source,
+        FIELDS,
+        columns={name: c for name, c in columns.items() if not isinstance(c, list | tuple)},  # type: ignore[misc]
+        units=units,
+        sheet=sheet,
+        reshape=lambda layout: stacker(annovar.with_reads(annovar.with_gnomad_named(layout))),
+        may_be_empty=may_be_empty,
+    )
+    _settle_shared_names(table)
+    if not (table.names(fields.GENE) or table.names(fields.POSITION)):
+        raise table.lacks(fields.GENE)
+    values = {
+        **table.take_all([fields.PERSON, fields.SAMPLE, VISIT, common.SEX, fields.GENE]),
+        **_take_age(table),
+        **_take_variant(table),
+        **_take_consequence(table),
+        **_take_size(table),
+        **table.take_all([*_LOCUS, *fields.SUPPORT]),
+        **_take_annotations(table),
+    }
+    _settle_alt(table, values)
+    if "person" in values and "sample" not in values and not isinstance(source, pd.DataFrame):
+        _require_people(table, values)
+    if stacker.visits is None:
+        _require_ages_to_advance(table, values)
+    else:
+        _one_row_a_visit(table, values, stacker.visits)
+    return table.finish(values, keep_others=keep_others)
+
+
+def _settle_shared_names(table: Table) -> None:
+    """Decide the headers that mean one thing in one format, and another elsewhere."""
+    headers = {key(header): header for header in table.header}
+
+    def holds(name: str, pattern: str) -> bool:
+        cells = table.peek(headers[name]) if name in headers else []
+        return bool(cells) and all(re.fullmatch(pattern, cell) for cell in cells)
+
+    for name, reads in (("ref", fields.REF_READS), ("alt", fields.ALT_READS)):
+        if holds(name, r"[\d.,]+") and not table.names(reads):
+            table.choose(reads, headers[name])
+    for name in ("mutation", "variant"):  # Archer's name for the allele
+        if holds(name, "[-ACGTN]+") and not table.names(fields.ALT):
+            table.choose(fields.ALT, headers[name])
+    if "id" in headers and (holds("id", r"(rs|COS[MVN])\d.*") or not table.peek(headers["id"])):
+        table.ignore(headers["id"])
+    if "start" in headers and not table.names(fields.CHROMOSOME):  # a time, not a position
+        table.ignore(headers["start"])
+    # VEP's and ANNOVAR's AF is the allele's frequency in a population.
+    if "af" in headers and headers.keys() & {"afraf", "afafr", "afpopmax", "hgvspshort"}:
+        table.ignore(headers["af"])
+    # In Funcotator's MAF, DP comes from INFO and counts the normal's reads too.
+    if {"dp", "taltcount", "trefcount"} <= headers.keys():
+        table.ignore(headers["dp"])
+    for name in map(key, fields.MAYBE_CONSEQUENCE):
+        if name in headers and not table.names(fields.CONSEQUENCE):
+            terms = [known_consequence(cell) for cell in table.peek(headers[name])]
+            if 2 * terms.count(None) < len(terms):
+                table.choose(fields.CONSEQUENCE, headers[name])
+
+
+def _take_age(table: Table) -> dict[str, np.ndarray]:
+    if table.names(fields.BASELINE_AGE) and not table.has(common.AGE):
+        if table.names(fields.ELAPSED):
+            table.note("Worked out age from the first age and the time since.")
+            age = table.take(fields.BASELINE_AGE) + table.take(fields.ELAPSED)
+            table.refuse(
+                age > common.OLDEST, fields.ELAPSED, "gives too great an age. Check its unit."
+            )
+            return {"age": age}
+        if (
+            table.has(common.SAMPLE_DATE)
+            and table.has(fields.PERSON)
+            and not table.has(common.BIRTH_DATE)
+        ):
+            table.note("Worked out age from the first age and the time since each first sample.")
+            years = _since_first(
+                _in_years(table.take(common.SAMPLE_DATE)), [table.take(fields.PERSON)]
+            )
+            return {"age": table.take(fields.BASELINE_AGE) + years}
+        if not table.names(VISIT) and not (
+            table.has(common.BIRTH_DATE) and table.has(common.SAMPLE_DATE)
+        ):
+            return {"age": table.take(fields.BASELINE_AGE)}
+    return common.take_age_if_any(table)
+
+
+def _in_years(dates: np.ndarray) -> np.ndarray:
+    return (dates - np.datetime64("2000-01-01")) / np.timedelta64(1, "D") / DAYS_PER_YEAR
+
+
+def _since_first(times: np.ndarray, groups: list[Any]) -> np.ndarray:
+    return times - pd.Series(times).groupby(groups, observed=True).transform("min").to_numpy()
+
+
+def _require_ages_to_advance(table: Table, values: dict[str, Any]) -> None:
+    """Refuse an age that was copied down a person's visits, where their dates show it."""
+    if "person" not in values or "age" not in values or not table.has(common.AGE):
+        return
+    for field in (common.SAMPLE_DATE, fields.ELAPSED):
+        if (times := table.glance(field)) is not None:
+            years = times if field is fields.ELAPSED else _in_years(times)
+            if (stale := _since_first(years, [values["person"], values["age"]]) > 1.01).any():
+                table.take(field)
+                table.refuse(
+                    stale,
+                    field,
+                    "is over a year after a visit at which this person has the same age. Give the "
+                    "age at each visit or, if it is that at the first, name it 'baseline age'.",
+                )
+
+
+def _require_people(table: Table, values: dict[str, Any]) -> None:
+    """Refuse calls that are no one's, as they are below the first of some merged cells."""
+    if (unnamed := values["person"].isna()).any() and not unnamed.all():
+        table.refuse(
+            unnamed & pd.notna(values.get("gene", values.get("position"))),
+            fields.PERSON,
+            "names no one. If it is the person above, fill their name and age down.",
+        )
+
+
+def _settle_alt(table: Table, values: dict[str, Any]) -> None:
+    """A MAF may hold the variant in either of its two alleles."""
+    if "ref" in values and "alt" in values and table.names(fields.OTHER_ALLELE):
+        ref, alt = (as_objects(values[name]) for name in ("ref", "alt"))
+        if (is_ref := alt == ref).any():
+            other = as_objects(table.take(fields.OTHER_ALLELE))
+            values["alt"] = pd.Categorical(np.where(is_ref, other, alt))
+
+
+def _first_known(table: Table, *choices: Label) -> pd.Categorical | None:
+    """For each row, the value in the first of these columns that has one."""
+    known = None
+    for values in table.take_all(choices).values():
+        if known is None:
+            known = values
+        elif (gaps := known.codes < 0).any():
+            codes = np.where(values.codes < 0, -1, values.codes.astype(int) + len(known.categories))
+            known = relabel(
+                np.where(gaps, codes, known.codes), [*known.categories, *values.categories]
+            )
+    return known
+
+
+def _take_variant(table: Table) -> dict[str, pd.Categorical]:
+    variant = _first_known(table, fields.VARIANT, fields.CODING_CHANGE)
+    return {} if variant is None else {"variant": variant}
+
+
+def _take_consequence(table: Table) -> dict[str, pd.Categorical]:
+    terms = _first_known(table, fields.CONSEQUENCE, fields.REGION)
+    if terms is None:
+        return {}
+    known = [known_consequence(term) for term in terms.categories]
+    used = np.bincount(terms.codes.astype(np.intp) + 1, minlength=len(known) + 1)[1:]
+    if unknown := [i for i, each in enumerate(known) if each is None and used[i]]:
+        table.warn(
+            f"Left the consequence missing in {counted(used[unknown].sum(), 'row')}, for want of a "
+            f"meaning for {listed([quoted(terms.categories[i]) for i in unknown])}. "
+            f"Use {listed(CONSEQUENCES, word='or')}."
+        )
+    return {"consequence": relabel(terms.codes, known)}
+
+
+def _take_size(table: Table) -> dict[str, np.ndarray]:
+    """VAF, depth and variant reads, made to agree."""
+    size = table.take_all(_READS)
+    alt, ref = size.get("alt_reads"), size.pop("ref_reads", None)
+    if alt is None and ref is not None and "depth" in size:
+        alt = size["alt_reads"] = size["depth"] - ref
+        table.refuse(alt < 0, fields.REF_READS, "is more than the depth. Correct one of the two.")
+    elif alt is not None and ref is not None:
+        stated = size.get("depth", np.nan)
+        size["depth"] = np.where(np.isnan(stated), alt + ref, stated)
+    if (depth := size.get("depth")) is None:
+        return size | table.take_all([fields.VAF])
+    if alt is not None and (excess := (alt > depth) & (depth > 0)).any():
+        table.refuse(excess, fields.ALT_READS, "is more than the depth. Correct one of the two.")
+
+    unread = depth == 0
+    with np.errstate(invalid="ignore", divide="ignore"):
+        from_reads = np.full(len(table), np.nan) if alt is None else alt / depth
+    uncounted = np.isnan(from_reads) & ~unread
+    if uncounted.any():
+        size |= table.take_all([fields.VAF])
+    else:
+        with suppress(InputError):  # no row needs the column, so its unit may stay in doubt
+            size |= table.take_all([fields.VAF])
+    if alt is not None:
+        stated = size.get("vaf", from_reads)
+        table.note("Worked out vaf from the read counts.")
+        if differing := np.count_nonzero(np.abs(stated - from_reads) > 0.01):
+            table.note(f"The stated VAF differs by more than 0.01 in {counted(differing, 'row')}.")
+        size["vaf"] = np.where(uncounted, stated, from_reads)
+    if unread.any():
+        table.note(f"Took a depth of 0 for no measurement, in {counted(unread.sum(), 'row')}.")
+        size = {name: np.where(unread, np.nan, values) for name, values in size.items()}
+    return size
+
+
+def _take_annotations(table: Table) -> dict[str, Any]:
+    values: dict[str, Any] = {}
+    for field in fields.ANNOTATIONS:
+        try:
+            values |= table.take_all([field])
+        except InputError as error:
+            table.give_back(field)
+            table.warn(f"Left out {field.name}. {error}")
+    if "strand_bias" in values:
+        values["strand_bias"] = values["strand_bias"].astype(float)
+    return values
+
+
+def _one_row_a_visit(table: Table, values: dict[str, Any], visits: np.ndarray) -> None:
+    """Pool the replicates of a stacked table, and drop the visits at which nothing was called."""
+    first = ~pd.Index(visits).duplicated()
+    if not first.all():
+        table.note("Pooled replicates: reads are summed, and VAFs with no reads are averaged.")
+        counted_too = ~np.isnan(values.get("alt_reads", np.nan) + values.get("depth", np.nan))
+        for name in values.keys() & {"depth", "alt_reads"}:
+            usable = counted_too if "alt_reads" in values else True
+            reads = pd.Series(np.where(usable, values[name], np.nan)).groupby(visits)
+            values[name] = reads.transform("sum", min_count=1).to_numpy()
+        if "vaf" in values:
+            mean = pd.Series(values["vaf"]).groupby(visits).transform("mean").to_numpy()
+            pooled = values.get("alt_reads", np.nan) / values.get("depth", np.nan)
+            values["vaf"] = np.where(np.isnan(pooled), mean, pooled)
+    called = ~np.isnan(values["vaf" if "vaf" in values else "alt_reads"])
+    by_variant = called.reshape(-1, table.stacked_rows)
+    by_variant[~by_variant.any(axis=1), 0] = True  # a variant never called still keeps a row
+    if uncalled := np.count_nonzero(first & ~called):
+        table.note(f"Made no row for {counted(uncalled, 'visit')} with no call of the variant.")
+    table.kept = table.kept & first & called

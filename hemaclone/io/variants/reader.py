@@ -1,0 +1,208 @@
+"""Variant calls from any source, as the one long table that every analysis takes."""
+
+import os
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+
+import pandas as pd
+
+from hemaclone.io.errors import InputError, counted, listed, quoted
+from hemaclone.io.record import Reading, attach, combined, reading
+from hemaclone.io.sources import Source, Upload
+from hemaclone.io.variants.calls import Columns, read_calls
+from hemaclone.io.variants.naming import name_variants
+from hemaclone.io.variants.samples import as_objects, read_samples, sample_name, with_sheet
+from hemaclone.io.variants.vcf import is_vcf, vcf_calls
+
+_ORDER = (
+    *("person", "age", "gene", "variant", "consequence", "vaf", "depth", "alt_reads"),
+    *("sex", "sample", "visit", "chromosome", "position", "ref", "alt"),
+    *("alt_forward", "alt_reverse", "unique_alt_reads", "strand_bias"),
+    *("population_af", "cosmic_count", "caller_filter"),
+)
+_PLACEHOLDERS = {"tumor", "tumour", "sample", "sample1", "unknown", "__unknown__"}
+
+
+def read_variants(
+    source: Source | Sequence[Source],
+    columns: Columns | None = None,
+    *,
+    samples: Source | None = None,
+    units: Mapping[str, str] | None = None,
+    sheet: str | None = None,
+    require: Collection[str] = (),
+    keep_others: bool = False,
+) -> pd.DataFrame:
+    """Read variant calls: a long or wide table, MAF, ANNOVAR, Archer or VCF.
+
+    Read counts outrank a stated VAF. A variant that was not called at a visit has no row there,
+    or a missing VAF, and never a zero. Where a table has coordinates, ``person``, ``gene`` and
+    ``variant`` pick out one genomic change. Reading the result again changes nothing, and
+    `reading` tells what was done.
+
+    Parameters
+    ----------
+    source
+        A path, an `Upload` or a DataFrame; or a list or a folder of them. A file that names no
+        sample or person is one sample, named after the file.
+    columns
+        Our name -> the table's, for a column that is not recognised. A list gives one column
+        for each visit, and None leaves a column unread.
+    samples
+        A sample sheet: ``sample`` (or ``person`` and ``visit``) with ``person``, ``age`` or
+        dates, and ``sex``. A sample that it lacks is an error.
+    units
+        Our name -> its unit, such as ``{"elapsed": "days"}``, where the table does not say.
+    sheet
+        The sheet of a workbook.
+    require
+        The columns of the result without which the table is refused.
+    keep_others
+        Whether the table's other columns follow ours.
+
+    Returns
+    -------
+    DataFrame
+        One row for each variant in each sample. Of ``person, age, gene, variant, consequence,
+        vaf, depth, alt_reads``, those that the source has; then any of ``sex, sample,
+        chromosome, position, ref, alt, alt_forward, alt_reverse, unique_alt_reads, strand_bias,
+        population_af, cosmic_count, caller_filter``, and ``visit`` if some row has no age.
+        Text has the object dtype, with None where it is missing, and numbers are floats.
+
+    Raises
+    ------
+    InputError
+        Naming the file, row, column and remedy.
+
+    Examples
+    --------
+    >>> wide = b"Patient,Gene,Protein,Age 1,Age 2,VAF 1,VAF 2\\n007,SFRS2,p.Pro95His,70,73,2%,5%"
+    >>> read_variants(Upload("visits.csv", wide))
+      person   age   gene variant   vaf
+    0    007  70.0  SRSF2    P95H  0.02
+    1    007  73.0  SRSF2    P95H  0.05
+    """
+    listing = None if samples is None else read_samples(samples)
+    sources, is_batch = _expand(source, samples)
+    read = partial(
+        read_calls,
+        sheet=sheet,
+        keep_others=keep_others,
+        ages_elsewhere=listing is not None and "age" in listing,
+    )
+    parts = []
+    for each in sources:
+        is_frame = isinstance(each, pd.DataFrame)
+        if not is_frame and is_vcf(each):
+            part = read(vcf_calls(each), columns={}, may_be_empty=True, units=None)
+        else:
+            may_be_empty = is_batch or is_frame
+            part = read(each, columns=columns or {}, may_be_empty=may_be_empty, units=units)
+        if not is_frame and (is_batch or listing is not None):
+            _name_sample(part, _file_name(each), listing)
+        parts.append(part)
+    calls, record = (parts[0], reading(parts[0])) if len(parts) == 1 else _join(parts)
+
+    notes: list[str] = []
+    if listing is not None:
+        given, notes = with_sheet(calls, listing)
+        for name, values in given.items():
+            calls[name] = values
+    if "person" not in calls and "sample" in calls:
+        calls["person"] = calls.pop("sample")
+        notes.append("Took each sample for one person, since nothing says whose they are.")
+    if named := name_variants(calls):
+        calls["variant"] = named[0]
+        notes += named[1]
+    if "visit" in calls and "age" in calls and calls["age"].notna().all() and not keep_others:
+        del calls["visit"]
+    _require(calls, require, record)
+
+    ours = {name: _plain(calls[name]) for name in _ORDER if name in calls}
+    others = {name: calls[name] for name in calls if name not in ours}
+    variants = pd.DataFrame(ours | others, copy=False)
+    attach(variants, replace(record, notes=(*record.notes, *notes)) if notes else record)
+    return variants
+
+
+def _expand(source: Source | Sequence[Source], samples: Source | None) -> tuple[list[Source], bool]:
+    """The tables to read, and whether they came as a collection."""
+    if isinstance(source, pd.DataFrame | Upload):
+        return [source], False
+    if not isinstance(source, str | os.PathLike):
+        if not (sources := [s for each in source for s in _expand(each, samples)[0]]):
+            raise InputError("The list of variant files is empty. Check the folder and pattern.")
+        return sources, True
+    if not (folder := Path(source).expanduser()).is_dir():
+        return [source], False
+    sheet = Path(samples).expanduser().resolve() if isinstance(samples, str | os.PathLike) else None
+    files: list[Source] = [
+        path
+        for path in sorted(folder.iterdir())
+        if path.is_file() and sample_name(path.name) != path.name
+        if not path.name.startswith((".", "~$")) and path.resolve() != sheet
+    ]
+    if not files:
+        raise InputError(f"{folder} holds no table or VCF. Name the folder that the files are in.")
+    return files, True
+
+
+def _file_name(source: Source) -> str:
+    return source.name if isinstance(source, Upload) else Path(str(source)).name
+
+
+def _name_sample(calls: pd.DataFrame, file_name: str, listing: pd.DataFrame | None) -> None:
+    """Name a file's only sample after the file, unless it has a name that serves."""
+    own = list(calls["sample"].dropna().unique()) if "sample" in calls else []
+    known = set() if listing is None else set(listing.get("sample", ()))
+    stem = sample_name(file_name)
+    listed_as = [name for name in (file_name, stem, stem.partition(".")[0]) if name in known]
+    if len(own) > 1 or (own and own[0] in known):
+        return
+    is_anonymous = own[0].casefold() in _PLACEHOLDERS if own else "person" not in calls
+    if listed_as or (is_anonymous and (listing is None or known)):
+        calls["sample"] = pd.Series(next(iter(listed_as), stem), calls.index, "category")
+
+
+def _join(parts: list[pd.DataFrame]) -> tuple[pd.DataFrame, Reading]:
+    records = [reading(part) for part in parts]
+    # A file of small percentages looks like fractions, so files must not each decide alone.
+    guessed = [r.source for r in records if "most values" in r.conversions.get("vaf", "")]
+    plain = [
+        record.source
+        for part, record in zip(parts, records, strict=True)
+        if "vaf" not in record.conversions and "alt_reads" not in part
+        if "vaf" in part and (part["vaf"] > 0).any()
+    ]
+    if guessed and plain:
+        raise InputError(
+            f"The VAFs look like percentages in {guessed[0]} but like fractions in {plain[0]}. "
+            "Pass units={'vaf': 'percent'}, or name the unit in each header."
+        )
+    filled = [part for part in parts if len(part)] or parts[:1]
+    calls = pd.concat(
+        [pd.DataFrame({c: _plain(p[c]) for c in p}) for p in filled], ignore_index=True
+    )
+    for name in calls.columns.intersection(_ORDER):
+        if calls[name].dtype == object:
+            calls[name] = calls[name].astype("category")
+    return calls, combined(records, counted(len(parts), "file"))
+
+
+def _require(calls: pd.DataFrame, names: Collection[str], record: Reading) -> None:
+    for name in names:
+        if name not in calls or (len(calls) and calls[name].isna().all()):
+            unused = f" Its other columns are {listed([*map(quoted, record.unused)], most=30)}."
+            sheet = ", or samples= a sample sheet" if name in ("person", "age", "sex") else ""
+            raise InputError(
+                f"{record.source} gives no {name}.{unused if record.unused else ''} "
+                f"Add a column {quoted(name)}, or pass columns={{'{name}': ...}}{sheet}."
+            )
+
+
+def _plain(column: pd.Series) -> pd.Series:
+    if not isinstance(column.array, pd.Categorical):
+        return column
+    return pd.Series(as_objects(column.array), dtype=object, copy=False)

@@ -1,0 +1,1 @@
+"""The paper's own fit: approximate Bayesian computation by sequential Monte Carlo."""

@@ -1,0 +1,103 @@
+"""How far a parameter set's simulated cohort lies from the patients, and what that leaves out.
+
+As the tolerance falls, a cohort is accepted through one of n! equally likely matchings, and the
+chance that two of them succeed at once vanishes. Acceptance is then proportional to the
+likelihood. This needs a continuous measurement, which counts and the ends of the scale are not.
+Those patients are matched to a fraction drawn afresh from their measurement's likelihood.
+"""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from hemaclone.birth_death import Floats
+from hemaclone.mpn.abc import kernels as abc_kernels
+from hemaclone.mpn.likelihood import Likelihood
+
+
+@dataclass(frozen=True, eq=False)
+class Matcher:
+    """The patients in order of age, as shares of mutant cells: a fraction, or twice a VAF.
+
+    ``parameters`` always has a row of (Δ, q, λ) per parameter set.
+    """
+
+    likelihood: Likelihood
+    switch: float | None
+
+    @cached_property
+    def _order(self) -> np.ndarray:
+        return np.argsort(self.likelihood.ages, kind="stable")
+
+    @cached_property
+    def ages(self) -> Floats:
+        return self.likelihood.ages[self._order]
+
+    @cached_property
+    def shares(self) -> Floats:
+        return self.likelihood.values[self._order] / self._full
+
+    @cached_property
+    def colonies(self) -> Floats | None:
+        """The number of colonies behind each share, if they were counted."""
+        if self.likelihood.measure != "colonies":
+            return None
+        return self.likelihood.patients["total"].to_numpy(float)[self._order]
+
+    @cached_property
+    def fewest_cells(self) -> Floats:
+        """Only a carrier may stand for a carrier. Even unconditioned, a zero is a small clone."""
+        return np.where(self.likelihood.conditioned | (self.shares == 0), 1.0, 0.0)
+
+    @property
+    def latest_onset(self) -> float:
+        """A later clone could match no carrier, so it is not drawn; `log_selection` makes up."""
+        return float(self.ages[-1]) if self.likelihood.conditioned else np.inf
+
+    def distances(self, parameters: Floats, tolerance: float, rng: np.random.Generator) -> Floats:
+        """Return each parameter set's distance, or infinity if it exceeds ``tolerance``."""
+        return abc_kernels.distances(
+            self.clones(parameters),
+            self._targets(len(parameters), rng),
+            self.ages,
+            self.fewest_cells,
+            self.latest_onset,
+            float(self.switch or np.inf),
+            float(tolerance),
+            rng,
+        )
+
+    def clones(self, parameters: Floats) -> Floats:
+        """Convert parameter sets to the rows that the kernels take."""
+        delta, q, mean_onset = parameters.T
+        constants = self.likelihood.constants
+        half = constants.cells_per_odds(delta) * self.likelihood.to_odds(self._full / 2)
+        return np.column_stack([constants.division_rate * delta, q, mean_onset, half])
+
+    def log_selection(self, parameters: Floats) -> Floats:
+        """Return the log of the weight that conditions on every patient being a carrier."""
+        if not self.likelihood.conditioned:
+            return np.zeros(len(parameters))
+        with np.errstate(divide="ignore"):
+            carrier = -np.expm1(-self.ages / parameters[:, 2:])
+        return np.log(carrier[:, -1:] / carrier).sum(axis=1)
+
+    @property
+    def _full(self) -> float:
+        return 0.5 if self.likelihood.measure == "vaf" else 1.0
+
+    def _targets(self, size: int, rng: np.random.Generator) -> Floats:
+        ends = np.flatnonzero((self.shares == 0) | (self.shares == 1))
+        if self.colonies is None and not len(ends):
+            return self.shares[None]
+        if self.colonies is None:
+            targets = np.tile(self.shares, (size, 1))
+            spread = rng.uniform(0, self.likelihood.resolution, (size, len(ends)))
+        else:
+            mutant = self.shares * self.colonies
+            targets = rng.beta(mutant + 1, self.colonies - mutant + 1, (size, len(mutant)))
+            spread = targets[:, ends] - self.shares[ends]
+        # Mirrored about the end, or clones piled up against it would be matched half as often.
+        targets[:, ends] = self.shares[ends] + spread * rng.choice([-1, 1], spread.shape)
+        return targets

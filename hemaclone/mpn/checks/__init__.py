@@ -1,0 +1,1 @@
+"""Checks on a fit: recovery of a known truth, sensitivity, and what it predicts."""

@@ -1,0 +1,1 @@
+"""The weighted random-effects Cox model of Abelson et al."""

@@ -1,0 +1,1 @@
+"""Readers of cohorts, of people to be assessed and of a registry's rates."""

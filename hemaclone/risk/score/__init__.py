@@ -1,0 +1,1 @@
+"""The genetic score behind the default model, and its cross-validation."""

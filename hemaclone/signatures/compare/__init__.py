@@ -1,0 +1,1 @@
+"""How the subtypes differ: in survival, mutations, genes and pathways."""

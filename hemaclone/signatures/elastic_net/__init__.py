@@ -1,0 +1,1 @@
+"""The multinomial elastic net that the signatures are learned with."""

@@ -1,0 +1,1 @@
+"""Readers of expression matrices, clinical tables and gene sets."""

@@ -1,0 +1,304 @@
+"""Read an expression matrix, however it is laid out, as genes by samples on a log scale."""
+
+import re
+import warnings
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+
+from hemaclone.io.cells.layout import ROW_ID, Layout
+from hemaclone.io.cells.numbers import MISSING
+from hemaclone.io.errors import InputError, SetAsideWarning, counted, listed, quoted
+from hemaclone.io.expression import average_by_gene
+from hemaclone.io.record import Reading, attach, attached
+from hemaclone.io.sources import Source
+from hemaclone.io.units import key
+from hemaclone.signatures.read import genes
+from hemaclone.signatures.read.cells import open_table, read_numbers, refuse, text_columns
+from hemaclone.signatures.read.clinical import SAMPLE
+from hemaclone.signatures.read.genes import GENE_HEADERS, Lookup, MappingSource, keys
+from hemaclone.signatures.read.scale import SCALES, recognise_scale, to_log
+
+_IN_ROWS, _IN_COLUMNS = ORIENTATIONS = ("genes in rows", "genes in columns")
+
+_NEUTRAL_HEADERS = keys(f"{ROW_ID}, id, name, index, unnamed 0, x, no")
+_SAMPLE_HEADERS = frozenset().union(*SAMPLE.keys).difference(_NEUTRAL_HEADERS)
+_LABEL_HEADERS = frozenset([*GENE_HEADERS, *_SAMPLE_HEADERS, *_NEUTRAL_HEADERS])
+# Columns of numbers that are not expression.
+_ANNOTATIONS = {
+    _IN_ROWS: keys(
+        "chr, chrom, chromosome, chromosome name, seqnames, start, end, stop, start position, "
+        "end position, gene start, gene end, strand, length, gene length, effective length, width, "
+        "gc, gc content, description, biotype, gene type, gene biotype, total, sum, mean, average, "
+        "median, sd, base mean, ave expr, log fc, log2 fold change, lfc se, stat, p value, padj, "
+        "adj p val, fdr, log cpm"
+    ),
+    _IN_COLUMNS: keys(
+        "age, sex, batch, group, label, class, time, event, status, os, os time, os days, "
+        "os months, os status, wbc, blasts, total, sum, mean, library size"
+    ),
+}
+_TALLY = re.compile(r"__[a-z_]+|N_(unmapped|multimapping|noFeature|ambiguous)")  # HTSeq, STAR
+
+
+def read_expression(
+    source: Source,
+    *,
+    mapping: MappingSource | None = None,
+    orientation: str | None = None,
+    scale: str | None = None,
+    sheet: str | None = None,
+) -> pd.DataFrame:
+    """Read an expression matrix as genes by samples, on a log scale.
+
+    Parameters
+    ----------
+    source
+        A path, an `io.Upload` or a DataFrame: CSV, TSV, Excel, Parquet or a GEO series matrix,
+        gzipped or not, of at most 100 million values.
+    mapping
+        A table or dictionary from the matrix's identifiers to symbols, such as GEO's platform
+        table. Ensembl and Entrez ids need none once ``ensembl_symbols`` has been fetched.
+    orientation
+        "genes in rows" or "genes in columns", where the identifiers do not show it.
+    scale
+        "counts" become log2(CPM + 1), other "linear" values become log2(value + 1), and "log"
+        values are kept. By default the values decide.
+    sheet
+        The sheet of a workbook.
+
+    Returns
+    -------
+    DataFrame
+        One row for each symbol, sorted, with the mean of its rows; NaN where there is no value.
+        `io.reading` tells what the table was taken for, and what was set aside.
+
+    Raises
+    ------
+    InputError
+        Naming the file, the cause and the remedy.
+
+    Examples
+    --------
+    >>> table = pd.DataFrame({"id": ["a", "b"], "mpo": [7.5, 2.0], "MLL": [4.0, 4.5]})
+    >>> read_expression(table)["a"].to_dict()
+    {'KMT2A': 4.0, 'MPO': 7.5}
+    """
+    _check_option("orientation", orientation, ORIENTATIONS)
+    _check_option("scale", scale, [*SCALES])
+    table = open_table(source, sheet, lambda cell: cell[0] > "9" and key(cell) in GENE_HEADERS)
+    lookup = None if mapping is None else Lookup.read(mapping)
+    labels = _label_columns(table)
+    orientation = orientation or _recognise_orientation(table, labels, lookup)
+    in_rows = orientation == _IN_ROWS
+    positions = [
+        at
+        for at, header in enumerate(table.header)
+        if at not in labels and key(header) not in _ANNOTATIONS[orientation]
+    ]
+    if not positions:
+        raise InputError(f"{table.name} has no columns of numbers. Give the expression matrix.")
+    label = _gene_column(table, labels, lookup) if in_rows else _sample_column(table, labels)
+    across = [table.header[at] for at in positions]
+    down = [*map(str, table.rows)] if label is None else labels[label]
+    names, samples = (down, across) if in_rows else (across, down)
+    _check_samples(table, samples)
+
+    values = read_numbers(table, positions)
+    matrix = pd.DataFrame(values if in_rows else values.T, columns=samples, copy=False)
+    is_tally = np.array([_TALLY.fullmatch(name) is not None for name in names])
+    if is_tally.any():  # these reads belong to no gene, nor to the library's size
+        matrix = matrix.mask(np.broadcast_to(is_tally[:, None], matrix.shape))
+    matrix = _without_empty_samples(table, matrix)
+
+    def refuse_values(where: np.ndarray, problem: str) -> None:
+        if where.any():
+            marked = pd.DataFrame(where, columns=matrix.columns)
+            where = marked.reindex(columns=samples, fill_value=False).to_numpy()
+            refuse(table, positions, where if in_rows else where.T, problem)
+
+    header = "" if label is None else table.header[label]
+    symbols, reasons = _symbols(table, header if in_rows else "", names, is_tally, lookup)
+    scale, why = (
+        (scale, "you said so") if scale else recognise_scale(table.name, matrix, refuse_values)
+    )
+    expression = average_by_gene(to_log(table.name, matrix, scale, refuse_values), symbols)
+
+    used = {label, *positions}
+    kept = sum(symbol is not None for symbol in symbols)
+    table.notes.append(f"Took the values for {SCALES[scale]}: {why}.")
+    table.notes += _summary(expression, symbols, orientation)
+    if table.summary_rows:
+        reasons["a summary of the rows above"] = [f"in row {row}" for row in table.summary_rows]
+    record = Reading(
+        source=table.name,
+        rows=kept if in_rows else expression.shape[1],
+        columns={"gene" if in_rows else "sample": header} if header else {},
+        conversions={},
+        unused=tuple(name for at, name in enumerate(table.header) if at not in used),
+        reasons={reason: pd.Index(items) for reason, items in reasons.items()},
+        notes=(*table.notes, *table.warnings),
+        row_word="identifier",
+        earlier=attached(source) if isinstance(source, pd.DataFrame) else None,
+    )
+    if not kept:
+        raise InputError(" ".join([f"{table.name} has no usable genes.", *record.losses()]))
+    if losses := [*table.warnings, *record.losses()]:
+        warnings.warn(f"{table.name}: {' '.join(losses)}", SetAsideWarning, stacklevel=2)
+    attach(expression, record)
+    return expression
+
+
+def _check_option(name: str, value: str | None, choices: Sequence[str]) -> None:
+    if value is not None and value not in choices:
+        options = listed([*map(quoted, choices)], word="or")
+        raise InputError(f"{name}= is {quoted(value)}, but must be {options}.")
+
+
+def _label_columns(table: Layout) -> dict[int, list[str]]:
+    """The columns that name or describe the rows, by position."""
+    first, *rest = table.header
+    is_gene = genes.count_symbols([first]) or genes.count_accessions([first])
+    if is_gene and rest and all(re.fullmatch(r"[-\d.,]+", name) for name in rest):
+        raise InputError(f"{table.name} starts with values. Add a header that names the samples.")
+    found = {at for at, header in enumerate(table.header) if key(header) in _LABEL_HEADERS}
+    found.update(at for at, header in enumerate(table.header) if "entrez" in header.lower())
+    found.update(text_columns(table))
+    may_be_label = not found or (1 in found and len(rest) > len(found))
+    if may_be_label and not is_gene and all(map(str.isdigit, table.text(0).to_pylist())):
+        found.add(0)  # numbered probes or patients
+    return {at: table.text(at).to_pylist() for at in sorted(found)}
+
+
+def _recognise_orientation(
+    table: Layout, labels: dict[int, list[str]], lookup: Lookup | None
+) -> str:
+    def count_genes(names: list[str]) -> int:
+        known = genes.count_symbols(names) + genes.count_accessions(names)
+        return max(known, lookup.count(names)) if lookup else known
+
+    down = max(map(count_genes, labels.values()), default=0)
+    across = count_genes([name for at, name in enumerate(table.header) if at not in labels])
+    if max(down, across) > 3 * min(down, across):
+        return _IN_ROWS if down > across else _IN_COLUMNS
+    headers = {key(table.header[at]) for at in labels}
+    names_genes = not headers.isdisjoint(GENE_HEADERS)
+    if names_genes == headers.isdisjoint(_SAMPLE_HEADERS):
+        return _IN_ROWS if names_genes else _IN_COLUMNS
+    raise InputError(
+        f"{table.name}: its names do not show whether the genes are in rows or columns. Head the "
+        f"first column 'gene' or 'sample', or pass orientation='{_IN_ROWS}' or '{_IN_COLUMNS}'."
+    )
+
+
+def _gene_column(table: Layout, labels: dict[int, list[str]], lookup: Lookup | None) -> int:
+    """The column that the mapping knows best, or else that of symbols, or else of other ids."""
+    if all(MISSING.issuperset(names) for names in labels.values()):
+        raise InputError(f"{table.name} has no column that names the genes. Add one.")
+
+    def merit(at: int) -> tuple[int, ...]:
+        names, header = labels[at], key(table.header[at])
+        is_named = header in GENE_HEADERS
+        known = genes.count_symbols(names)
+        are_symbols = bool(known or is_named) and genes.are_symbols(names)
+        return (
+            lookup.count(names) if lookup else 0,
+            are_symbols,
+            known,
+            genes.count_accessions(names),
+            is_named,
+            not _are_row_numbers(names),
+        )
+
+    return max(labels, key=merit) if len(labels) > 1 else next(iter(labels))
+
+
+def _sample_column(table: Layout, labels: dict[int, list[str]]) -> int | None:
+    def merit(at: int) -> tuple[bool, ...]:
+        names, header = labels[at], key(table.header[at])
+        is_unique = len(set(names)) == len(names)
+        return (
+            header in SAMPLE.keys[0],
+            header in _SAMPLE_HEADERS,
+            is_unique,
+            not _are_row_numbers(names),
+        )
+
+    return max(labels, key=merit, default=None)
+
+
+def _are_row_numbers(names: list[str]) -> bool:
+    return any(names == [str(start + n) for n in range(len(names))] for start in (0, 1))
+
+
+def _check_samples(table: Layout, samples: list[str]) -> None:
+    if "" in samples:
+        raise InputError(
+            f"{table.name}: sample number {samples.index('') + 1} has no name. Add it."
+        )
+    names = pd.Index(samples)
+    if len(repeated := names[names.duplicated()].unique()):
+        raise InputError(
+            f"{table.name} has more than one sample called {listed([*map(quoted, repeated)])}. "
+            "Give each a name of its own, or keep one."
+        )
+
+
+def _without_empty_samples(table: Layout, matrix: pd.DataFrame) -> pd.DataFrame:
+    is_empty = np.isnan(matrix.to_numpy()).all(axis=0)
+    if is_empty.all():
+        raise InputError(f"{table.name} has no values. Fill in the matrix.")
+    if not is_empty.any():
+        return matrix
+    empty = listed([*map(quoted, matrix.columns[is_empty])])
+    table.warnings.append(f"Left out {counted(is_empty.sum(), 'sample')} with no values: {empty}.")
+    return matrix.loc[:, ~is_empty]
+
+
+def _symbols(
+    table: Layout, header: str, names: list[str], is_tally: np.ndarray, lookup: Lookup | None
+) -> tuple[list[str | None], dict[str, list[str]]]:
+    """Each name's symbol or None, and the names that have none, by reason."""
+    are_probes = key(header) in genes.PROBE_HEADERS and not genes.count_symbols(names)
+    if lookup is None and (are_probes or not genes.are_symbols(names)):
+        try:
+            lookup = Lookup.published(table.name, header, names)
+        except InputError as error:  # a series matrix's note names the platform
+            platform = [note for note in table.notes if "GEO" in note]
+            raise InputError(" ".join([str(error), *platform])) from None
+    if lookup:
+        if not lookup.count(names):
+            raise InputError(
+                f"{table.name}: none of its identifiers, such as {quoted(names[0])}, is in "
+                f"{lookup.name}. Pass the mapping= of its platform and species. Symbols need none."
+            )
+        table.notes.append(f"Took the symbols from {lookup.name}.")
+    symbols: list[str | None] = []
+    reasons: dict[str, list[str]] = {}
+    for at, annotation in enumerate(lookup.annotations(names) if lookup else names):
+        found = genes.symbols_in(annotation)
+        if is_tally[at]:
+            reason = "a tally of reads that belong to no gene"
+        elif genes.is_date(annotation):
+            reason = "a symbol that a spreadsheet turned into a date; import the column as text"
+        elif len(found) != 1:
+            reason = "more than one gene" if found else "no symbol"
+        else:
+            symbols.append(found[0])
+            continue
+        symbols.append(None)
+        is_blank = header and names[at] in MISSING
+        reasons.setdefault(reason, []).append(f"in row {table.rows[at]}" if is_blank else names[at])
+    return symbols, reasons
+
+
+def _summary(expression: pd.DataFrame, symbols: list[str | None], orientation: str) -> list[str]:
+    rows, columns = expression.shape
+    notes = [f"Found {counted(rows, 'gene')} and {counted(columns, 'sample')}, with {orientation}."]
+    named = pd.Index(symbols).dropna()
+    if len(repeated := named[named.duplicated()].unique()):
+        notes.append(f"Averaged the repeats of {listed(list(repeated), most=5)}.")
+    if missing := np.isnan(expression.to_numpy()).sum():
+        notes.append(f"Left {counted(missing, 'value')} missing.")
+    return notes

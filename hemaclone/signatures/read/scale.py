@@ -1,0 +1,65 @@
+"""Tell counts, other linear values and logarithms apart, and put each on a log scale."""
+
+from collections.abc import Callable
+
+import numpy as np
+import pandas as pd
+
+from hemaclone.io.errors import InputError, listed, quoted
+from hemaclone.io.expression import log_cpm
+
+SCALES = {
+    "counts": "counts, and converted them to log2(CPM + 1)",
+    "linear": "linear values such as TPM, and converted them to log2(value + 1)",
+    "log": "logarithms, and left them as they are",
+}
+
+_LARGEST_LOG = 30  # 2 ** 30 is more than any library has reads
+_ASK = "pass scale='counts', 'linear' or 'log'"
+
+Refuse = Callable[[np.ndarray, str], None]
+
+
+def recognise_scale(name: str, matrix: pd.DataFrame, refuse: Refuse) -> tuple[str, str]:
+    """The scale of a matrix of genes by samples, and the evidence for it."""
+    values = matrix.to_numpy()
+    large = values > _LARGEST_LOG
+    has_negatives = bool((values < 0).any())
+    if not large.any():
+        if not has_negatives and _share_whole(values) == 1:
+            raise InputError(
+                f"{name} holds only small whole numbers, which may be counts or rounded "
+                f"logarithms. To say which, {_ASK}."
+            )
+        return "log", f"none is above {_LARGEST_LOG}"
+    whole = _share_whole(values)
+    if has_negatives or (whole < 1 and large.mean() < 0.005):
+        refuse(large, f"is too large for a logarithm, as others seem to be. Correct it, or {_ASK}.")
+    if len(values) >= 1000 and whole < 1 and (small := ~large.any(axis=0)).any():
+        raise InputError(
+            f"{name}: sample {listed([*map(quoted, matrix.columns[small])])} seems to be on a log "
+            f"scale, and the others not. Put them all on one scale, or {_ASK}."
+        )
+    # The estimated counts of RSEM and Salmon are whole only where no read is shared.
+    if whole > 0.3:
+        return "counts", f"{'all' if whole == 1 else 'many'} are whole numbers"
+    if matrix.sum().median() > 3e6 and (values == 0).mean() > 0.02:
+        return "counts", "they have zeros, and add up to millions in a sample"
+    return "linear", f"they are not whole numbers, and reach {np.nanmax(values):,.0f}"
+
+
+def _share_whole(values: np.ndarray) -> float:
+    positive = values > 0
+    whole = np.count_nonzero(positive & (values == np.rint(values)))
+    return whole / np.count_nonzero(positive) if positive.any() else 1.0
+
+
+def to_log(name: str, matrix: pd.DataFrame, scale: str, refuse: Refuse) -> pd.DataFrame:
+    if scale == "log":
+        return matrix
+    refuse(matrix.to_numpy() < 0, f"is negative, so scale='{scale}' cannot be right. Try 'log'.")
+    if scale == "linear":
+        return np.log2(matrix + 1)
+    if len(empty := matrix.columns[matrix.sum() == 0]):
+        raise InputError(f"{name}: sample {listed([*map(quoted, empty)])} has no reads. Remove it.")
+    return log_cpm(matrix)

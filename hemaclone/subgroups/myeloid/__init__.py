@@ -1,0 +1,1 @@
+"""The mixture applied to myeloid patients: their columns, cohort, model and checks."""

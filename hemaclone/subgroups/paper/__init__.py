@@ -1,0 +1,1 @@
+"""The simulations of Bayer et al., and the methods that they compare theirs with."""

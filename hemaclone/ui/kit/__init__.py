@@ -1,0 +1,1 @@
+"""The kit that dashboards are built from: controls, outputs and tabs."""

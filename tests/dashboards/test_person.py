@@ -1,0 +1,134 @@
+import subprocess
+import sys
+
+import pandas as pd
+import pytest
+
+from hemaclone import combined, fitness, io
+from hemaclone.launcher.files import dashboards_dir
+from hemaclone.launcher.landing import PICTURES, find_dashboards, landing_page
+from pages import person as dashboard
+
+VARIANTS, PEOPLE = combined.example_person()
+
+
+@pytest.fixture
+def typed():
+    return dashboard.tabs()[0]
+
+
+@pytest.fixture
+def uploaded():
+    return dashboard.tabs()[1]
+
+
+def upload(table, name="mine.csv"):
+    return io.Upload(name, io.table_bytes(table, "csv"))
+
+
+def answered(tab, **values):
+    tab.set(**values)
+    assert tab.error is None
+    return tab.result
+
+
+def findings(result):
+    return result.tables["Findings"].to_numpy().tolist()
+
+
+def test_the_example_typed_shown_or_uploaded_as_templates_is_the_librarys(typed, uploaded):
+    expected = combined.assess(VARIANTS, PEOPLE).findings.to_numpy().tolist()
+    for result in answered(typed), answered(uploaded):
+        assert findings(result) == expected
+        assert "made-up" in result.source and list(result.figures) == ["Clones", "Risk"]
+    variants, people = map(upload, dashboard._templates())
+    assert findings(answered(uploaded, variants=variants, people=people)) == expected
+
+
+def test_the_page_is_made_before_numba_loads():
+    code = "import sys, hemaclone.combined.dashboard as d; d.tabs(); print('numba' in sys.modules)"
+    assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "False"
+
+
+def test_the_forecasts_sliders_reuse_the_fit_and_the_plots(typed, monkeypatch):
+    expected = combined.assess(VARIANTS, PEOPLE, years=7, depth=5000)
+    answered(typed)
+    plot = typed._figures["Clones"]._plot
+    monkeypatch.setattr(fitness, "fit", None)
+    assert findings(answered(typed, years=7, depth=5000)) == expected.findings.to_numpy().tolist()
+    assert typed._figures["Clones"]._plot is plot and plot.state.x_range.end == 79
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "66: TET2 0%\n70.5: TET2 10.0%",
+        "age 66  tet2 0.0 %\r\n\r\n70,5 years: TET2 (VAF 10%).",
+        "66y:TET2 0%\n70.5\tTET2\t10 percent",
+    ],
+)
+def test_visits_are_read_as_people_type_them(text):
+    calls = dashboard.read_visits(text)[["age", "gene", "vaf"]]
+    assert calls.to_numpy().tolist() == [[66, "TET2", 0], [70.5, "TET2", 0.1]]
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("TET2 3%", "line 1: cannot read 'TET2 3%'. Give the age"),
+        ("66: TET2 1%\n2019: TET2 3%", "line 2: 2019 is not an age"),
+        ("66: TET2 0.5\n70: TET2 2", "line 1: write each VAF as a percentage"),
+        ("66: TET2 1% 70: TET2 2%", "line 1: cannot read '70'"),
+        ("66: R882H 0%", "line 1: cannot read 'R882H 0%'"),
+        ("66: none\n70: TET2 2%", "at 0%"),
+        ("66: TET2 1%\n" * 21, "at most 20"),
+    ],
+)
+def test_doubtful_visits_are_refused(text, message):
+    with pytest.raises(ValueError, match=message):
+        dashboard.read_visits(text)
+
+
+def test_a_new_person_is_told_what_is_missing_or_left_over(typed):
+    result = answered(typed, visits="60: TET2 Q916* 1%\n70: TET2 Q916* 9%, JAK2 V617F 1%")
+    assert "made-up" not in result.answer + result.source
+    assert "still the example's" in result.cautions[0] and "JAK2 V617F" in result.cautions[1]
+    assert not answered(typed, **dashboard._BLANK).tables
+    assert "needs the person's sex" in answered(typed, visits="70: TET2 4%").answer
+    answer = answered(typed, visits="70: none", sex="female").answer
+    assert "aged 70, female, has no driver mutation. The risk of AML is" in answer
+    typed.set(details={"mcv": "n/a"})
+    assert "MCV" in typed.error
+
+
+def test_the_menu_offers_everyone_even_if_one_cannot_be_assessed(uploaded):
+    variants = pd.concat([VARIANTS.assign(person="a"), VARIANTS[3:].assign(person="b")])
+    people = pd.concat([PEOPLE.assign(person=name) for name in "bc"])
+    assert "Now choose" in answered(uploaded, people=upload(people)).answer
+    result = answered(uploaded, variants=upload(variants))
+    assert result.answer.startswith("Cannot assess 'a'") and not result.tables
+    assert result.menus["person"] == (["a", "b", "c"], "a")
+    result = answered(uploaded, person="b")
+    assert "Person b, aged 72, male, has DNMT3A R882H." in result.answer
+    assert all(set(table["person"]) == {"b"} for table in result.downloads.values())
+    assert "taken to have none" in answered(uploaded, person="c").cautions[0]
+
+
+def test_columns_are_named_in_whichever_file_has_them(uploaded):
+    variants = VARIANTS.rename(columns={"person": "Who", "vaf": "How much"})
+    people = PEOPLE.rename(columns={"person": "Who", "mcv": "Size"})
+    result = answered(
+        uploaded,
+        variants=upload(variants),
+        people=upload(people),
+        columns="person = Who; vaf = How much; mcv = Size",
+    )
+    assert "Person made-up" in result.answer and "MCV (fL) 94" in result.source
+
+
+def test_the_landing_page_begins_here_and_has_a_small_picture_of_each_dashboard():
+    dashboards = find_dashboards(dashboards_dir())
+    assert dashboards[0].name == "person"
+    for each in dashboards:
+        assert each.alt and (PICTURES / f"{each.name}.png").stat().st_size < 30_000
+    assert landing_page(dashboards, link="*").count('src="data:image/png') == len(dashboards)

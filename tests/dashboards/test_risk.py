@@ -1,0 +1,140 @@
+import pandas as pd
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from threadpoolctl import threadpool_limits
+
+from hemaclone import datasets, io, risk
+from hemaclone.risk.wording import percent
+from pages import risk as dashboard
+from pages.risk import people
+from pages.risk.typed import read_mutations
+
+
+def upload(name, table):
+    return io.Upload(name, table.to_csv(index=False).encode())
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "TP53 12%, DNMT3A R882H 0.05",
+        "tp53 12 %; dnmt3a r882h 5%.",
+        "TP53: 0,12 and DNMT3A p.Arg882His (VAF 5 percent)",
+        "TP53,12,DNMT3A c.2645G>A p.(Arg882His) VAF=5",
+        "TP53 12%, DNMT3AR882H 5%",
+        "TP53 at .12 + DNMT3A:R882H 5,0%",
+    ],
+)
+def test_spellings_of_the_same_mutations(text):
+    calls = read_mutations(text)[["gene", "variant", "vaf"]]
+    assert calls.to_numpy().tolist() == [["TP53", None, 0.12], ["DNMT3A", "R882H", 0.05]]
+
+
+@pytest.mark.parametrize(
+    ("text", "why"),
+    [
+        ("TP53", "does not end in a VAF"),
+        ("TP53 -5%", "does not end in a VAF"),
+        ("R882H 5%", "begin with a gene"),
+        ("TP53 5% 7%", "begin with a gene"),
+        ("TP53 R175H R248Q 5%", "its own gene"),
+        ("TP53 120%", "at most 100%"),
+        ("TP53 1", "Percentage or fraction"),
+        ("TP53 12, TET2 0.5", "Percentage or fraction"),
+        ("TP53 5% " * 31, "at most 30"),
+    ],
+)
+def test_what_cannot_be_read_is_explained(text, why):
+    with pytest.raises(ValueError, match=why):
+        read_mutations(text)
+
+
+def test_no_gene_is_mistaken_for_a_change_or_the_reverse():
+    for gene in [*risk.pretrained().genes.index, "PPM1D", "B2M", "GNB1"]:
+        assert read_mutations(f"{gene} 5%")["gene"].tolist() == [gene]
+    for gene in risk.pretrained().genes.index:
+        with pytest.raises(ValueError, match="its own VAF"):
+            read_mutations(f"ASXL1, {gene} 5%")
+
+
+@settings(max_examples=40, deadline=None, derandomize=True)
+@given(st.lists(st.tuples(st.sampled_from(["TET2", "U2AF1", "FLT3"]), st.integers(1, 1000))))
+def test_typed_percentages_come_back(clones):
+    calls = read_mutations(",".join(f"{gene} {vaf / 10}%" for gene, vaf in clones[:30]))
+    assert list(calls["gene"]) == [gene for gene, _ in clones[:30]]
+    assert list(calls["vaf"]) == pytest.approx([vaf / 1000 for _, vaf in clones[:30]])
+
+
+def test_one_person():
+    tab = dashboard.tabs()[0]
+    tab.set(age=75, sex="female", mutations="TP53 12%, TET2 P652= 30%")
+    woman = pd.DataFrame({"age": [75], "sex": "female"})
+    for years in (5, 10):
+        row = risk.pretrained().predict(woman, read_mutations("TP53 12%"), years=years).iloc[0]
+        assert f"{percent(row['lower'])} to {percent(row['upper'])}" in tab.result.answer
+    assert "a score needs RDW" in tab.result.answer
+    assert tab.result.cautions == ["Left out a silent change in TET2."]
+    counts = {"haemoglobin": "13,5", "platelets": "90", "rdw": "16", "mcv": "90"}
+    tab.set(counts=counts)
+    assert "CHRS (unverified) is 12: intermediate" in tab.result.answer
+    for bad in ("high", "400"):
+        tab.set(counts=counts | {"rdw": bad})
+        assert "rdw" in tab.error.lower()
+    tab.set(counts={}, mutations="TP35 5%")
+    assert "not in the training data" in tab.result.cautions[0]
+    assert "knows TP53" in tab.result.cautions[1]
+    tab.set(mutations="")
+    assert "no driver mutation" in tab.result.answer
+
+
+def test_a_table_is_scored_once_both_files_are_there():
+    tab = dashboard.tabs()[1]
+    tab.open()
+    assert "made-up" in tab.result.source
+    theirs = people.PEOPLE[::-1].assign(age=66)
+    tab.set(people=upload("p.csv", theirs))
+    assert tab.result.answer == "Now choose the table of variants."
+    odd = people.VARIANTS.rename(columns={"vaf": "How big"})
+    tab.set(variants=upload("v.csv", odd), columns="vaf = How big; age = age")
+    (full,), (shown,) = tab.result.downloads.values(), tab.result.tables.values()
+    five = risk.pretrained().predict(theirs, people.VARIANTS, years=5)["risk"]
+    assert list(full["risk_5y"]) == pytest.approx(list(five))
+    assert list(shown.iloc[0][["Person", "5 years"]]) == ["example-1", percent(five.iloc[2])]
+
+
+@pytest.mark.filterwarnings("ignore::hemaclone.io.SetAsideWarning")
+def test_a_silent_change_in_a_table_adds_no_risk():
+    tab, silent = dashboard.tabs()[1], people.VARIANTS.assign(variant="P72=")
+    tab.set(people=upload("p.csv", people.PEOPLE), variants=upload("v.csv", silent))
+    (full,) = tab.result.downloads.values()
+    none = risk.pretrained().predict(people.PEOPLE)["risk"]
+    assert list(full["risk_10y"]) == pytest.approx(list(none))
+    assert tab.result.cautions == ["Left out 3 synonymous or non-coding calls."]
+
+
+def test_the_threshold_refits_once_and_loses_cases(monkeypatch):
+    monkeypatch.setattr(datasets, "available", lambda name: False)
+    tab = dashboard.tabs()[2]
+    tab.open()
+    assert all("simulated" in name for name in tab.result.tables)
+    persons, variants = risk.simulate(40, 120, rng=1)
+    tab.set(people=upload("p.csv", persons), variants=upload("v.csv", variants), vaf=0.05)
+    table = tab.result.downloads["By threshold"].set_index("vaf")
+    found = persons["person"].isin(variants.query("vaf >= 0.05")["person"])
+    assert table.loc[0.05, "cases"] == pytest.approx(found[persons["aml"] == 1].mean())
+    with threadpool_limits(1):
+        held = risk.cross_validate(
+            risk.read_cohort(persons, variants).above(0.05), repeats=1, threads=1
+        )
+    assert table.loc[0.05, "concordance"] == pytest.approx(held.concordance)
+    monkeypatch.setattr(risk, "cross_validate", None)
+    tab.set(vaf=0)
+    assert tab.error is None
+
+
+def test_screening():
+    tab = dashboard.tabs()[3]
+    tab.set(age=70, threshold=5, years=5, sex="male")
+    row = risk.pretrained().screening(years=5, sex="male").query("age == 70 and threshold == 5")
+    assert f"{percent(row['ppv'].item())} of those would get AML within 5" in tab.result.answer
