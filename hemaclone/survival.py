@@ -13,7 +13,8 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
-from hemaclone.io.errors import InputError, counted, listed, quoted
+from hemaclone.io.errors import InputError
+from hemaclone.text import counted, listed, quoted
 
 Z = float(special.ndtri(0.975))
 """Standard errors to either end of a 95% interval."""

@@ -13,7 +13,7 @@ import panel as pn
 
 from hemaclone import datasets, fitness, io, ui
 from hemaclone.fitness import plots
-from hemaclone.io.errors import counted
+from hemaclone.text import counted
 
 YEARS = 10
 UPLOAD_LIMIT = 20_000_000  # bytes

@@ -6,9 +6,9 @@ import pandas as pd
 import panel as pn
 
 from hemaclone import datasets, io, mpn, ui
-from hemaclone.io.errors import counted
 from hemaclone.mpn import plots
 from hemaclone.mpn.model import K_M
+from hemaclone.text import counted
 
 PEOPLE_DRAWN = 30
 UPLOAD_LIMIT = 20_000_000  # bytes: a thousand for each of the most patients that can be fitted

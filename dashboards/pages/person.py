@@ -13,7 +13,7 @@ import pandas as pd
 import panel as pn
 
 from hemaclone import combined, io, ui
-from hemaclone.io.errors import listed, quoted
+from hemaclone.text import listed, quoted
 from hemaclone.ui.kit import look
 from pages.risk import UPLOAD_LIMIT
 from pages.risk.people import COUNTS

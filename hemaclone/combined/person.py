@@ -10,9 +10,9 @@ import pandas as pd
 from hemaclone import fitness, io, risk
 from hemaclone.combined.assessment import NAME, Assessment
 from hemaclone.combined.outlook import risk_along_forecast
-from hemaclone.io.errors import listed, quoted
 from hemaclone.io.people import BLOOD_COUNTS
 from hemaclone.parallel import Seed
+from hemaclone.text import listed, quoted
 
 MOST_YEARS = 20
 UNNAMED = "unnamed"

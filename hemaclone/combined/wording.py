@@ -5,8 +5,8 @@ import pandas as pd
 
 from hemaclone import fitness, risk
 from hemaclone.combined.assessment import HORIZON, Assessment
-from hemaclone.io.errors import listed
 from hemaclone.risk.wording import percent, source
+from hemaclone.text import listed
 
 _MOST_NAMED = 3
 _LONGEST_WAIT = 20  # years

@@ -3,8 +3,7 @@
 import re
 from collections.abc import Iterable
 
-from hemaclone.io.errors import listed, quoted
-from hemaclone.io.units import key
+from hemaclone.text import key, listed, quoted
 
 _SYSTEMS = {
     "ICD9": r"(icd)?0?9(cm|proc|pcs|dx)?",

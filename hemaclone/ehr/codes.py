@@ -11,8 +11,7 @@ import pandas as pd
 from hemaclone import io
 from hemaclone.ehr.code_systems import known_system
 from hemaclone.io.cells.column import Column
-from hemaclone.io.errors import listed, quoted
-from hemaclone.io.units import key
+from hemaclone.text import key, listed, quoted
 
 _DRUG_LISTS = ("drugs_before", "drugs_after", "mercaptopurine")
 

@@ -15,7 +15,7 @@ from hemaclone.ehr.cases import Cohort
 from hemaclone.ehr.history import latest_labs
 from hemaclone.ehr.model import DEFAULT_SETTINGS, SPECIFICITY, TRAINING_CONTROLS
 from hemaclone.ehr.screening import INCIDENCE, screening_yield
-from hemaclone.io.errors import counted
+from hemaclone.text import counted
 from hemaclone.uncertainty import HAZARD_INTERVAL
 
 AGE_BANDS = {"under 40": 0, "40-49": 40, "50-59": 50, "60-69": 60, "70-79": 70, "80+": 80}

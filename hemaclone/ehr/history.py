@@ -10,7 +10,8 @@ import pyarrow as pa
 from hemaclone.ehr.extract import BLOOD_COUNTS, Extract
 from hemaclone.ehr.features.results import gather
 from hemaclone.ehr.features.windows import LAB_WINDOWS, STRATUM, YEAR_DAYS, roster, span, within
-from hemaclone.io.errors import InputError, quoted
+from hemaclone.io.errors import InputError
+from hemaclone.text import quoted
 
 if TYPE_CHECKING:
     from hemaclone.ehr.cases import Cohort

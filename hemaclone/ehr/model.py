@@ -15,8 +15,9 @@ from hemaclone.ehr.cases import Cohort
 from hemaclone.ehr.extract import Extract
 from hemaclone.ehr.features.learning import Features, learn_matrix
 from hemaclone.ehr.features.windows import BLACKOUT_DAYS
-from hemaclone.io.errors import InputError, counted, listed
+from hemaclone.io.errors import InputError
 from hemaclone.parallel import Seed
+from hemaclone.text import counted, listed
 
 PAPER_SETTINGS: Mapping[str, Any] = MappingProxyType(
     {

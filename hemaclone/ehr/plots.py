@@ -11,7 +11,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from hemaclone.ehr.summary import operating_points
-from hemaclone.io.errors import listed
+from hemaclone.text import listed
 from hemaclone.ui.marks import padded, percent_ticks, segments
 from hemaclone.ui.theme import BLUE, GREEN, GREY, INK, ORANGE, PURPLE, RED, figure, style
 

@@ -16,7 +16,7 @@ from hemaclone.fitness.population import NEUTRAL, RATES, SPEEDS, Mixture, blocks
 from hemaclone.fitness.prior import Prior
 from hemaclone.fitness.series import KEY, SYNONYMOUS, Series
 from hemaclone.fitness.targets import read_targets
-from hemaclone.io.errors import counted
+from hemaclone.text import counted
 from hemaclone.uncertainty import INTERVAL, DoubtfulResultWarning, weighted_interval
 
 _SUMMARY = (0.5, *INTERVAL)

@@ -4,7 +4,7 @@ from hemaclone.io import common
 from hemaclone.io.errors import InputError, SetAsideWarning
 from hemaclone.io.fields import Choice, Date, Field, Number, Text
 from hemaclone.io.filters import flag_variants
-from hemaclone.io.output import atomic_write, escape, table_bytes, write_table
+from hemaclone.io.output import atomic_write, table_bytes, write_table
 from hemaclone.io.people import read_people
 from hemaclone.io.record import Reading, reading
 from hemaclone.io.sources import MAX_FILE_BYTES, MAX_UPLOAD_BYTES, Source, Upload
@@ -12,6 +12,7 @@ from hemaclone.io.table import Table, read_table
 from hemaclone.io.units import Unit
 from hemaclone.io.variants.reader import read_variants
 from hemaclone.io.variants.samples import read_samples
+from hemaclone.text import escape
 from hemaclone.vocabulary.changes import normalise_variant
 from hemaclone.vocabulary.genes import CONSEQUENCES, normalise_consequence, normalise_gene
 

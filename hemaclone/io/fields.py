@@ -15,8 +15,9 @@ import pyarrow.compute as pc
 from hemaclone.io.cells import numbers
 from hemaclone.io.cells.column import Column
 from hemaclone.io.cells.dates import read_dates
-from hemaclone.io.errors import InputError, listed, quoted
-from hemaclone.io.units import FRACTION, Unit, in_header, key, named
+from hemaclone.io.errors import InputError
+from hemaclone.io.units import FRACTION, Unit, in_header, named
+from hemaclone.text import key, listed, quoted
 
 _WITH_UNIT = r"^(?P<number>.*\d)\s*(?P<unit>[%％]|\pL[\pL/ ]*)\.?$"
 

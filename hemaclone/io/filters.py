@@ -7,7 +7,8 @@ from types import MappingProxyType
 import numpy as np
 import pandas as pd
 
-from hemaclone.io.errors import InputError, quoted
+from hemaclone.io.errors import InputError
+from hemaclone.text import quoted
 
 HOTSPOTS: Mapping[str, Sequence[str]] = MappingProxyType(
     {

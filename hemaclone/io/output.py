@@ -13,22 +13,10 @@ from pathlib import Path
 import pandas as pd
 
 from hemaclone.io.cells.layout import flatten
-from hemaclone.io.errors import listed, quoted
+from hemaclone.text import listed, quoted
 
 # Text that a spreadsheet would run, or that looks as if it were guarded already.
 _FORMULA = re.compile(r"(?![-+]?[\d.]*(e[-+]?\d+)?\Z)\s*'*[-=+@]", re.IGNORECASE)
-_MARKUP = re.compile(r"""[!"#$&'()*+\-./:<=>@\[\\\]^_`{|}~]""")
-
-
-def escape(text: object) -> str:
-    """Text that shows as it is in HTML and in Markdown, on one line.
-
-    Examples
-    --------
-    >>> escape("<b>R404*</b>")
-    '&#60;b&#62;R404&#42;&#60;&#47;b&#62;'
-    """
-    return _MARKUP.sub(lambda match: f"&#{ord(match[0])};", " ".join(str(text).split()))
 
 
 @contextmanager

@@ -6,8 +6,7 @@ from typing import Self
 
 import pandas as pd
 
-from hemaclone.io.errors import counted, listed, quoted
-from hemaclone.io.output import escape
+from hemaclone.text import counted, escape, listed, quoted
 
 _KEY = "hemaclone.reading"
 

@@ -1,24 +1,13 @@
 """Units of measurement, and how a header or a cell states one."""
 
 import re
-import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property, lru_cache
+from functools import cached_property
+
+from hemaclone.text import key, words
 
 DAYS_PER_YEAR = 365.25
-
-
-@lru_cache(maxsize=4096)
-def words(text: str) -> str:
-    """Lower-case words with single spaces: "VAF_1 (%)" gives "vaf 1 percent"."""
-    text = unicodedata.normalize("NFKC", text).casefold().replace("%", " percent ")
-    return " ".join(re.findall(r"[^\W_]+", text))
-
-
-def key(text: str) -> str:
-    """What is left of a name without its letter case, spaces and punctuation."""
-    return words(text).replace(" ", "")
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,7 @@ import pandas as pd
 
 from hemaclone import io
 from hemaclone.io import common
-from hemaclone.io.errors import listed, quoted
+from hemaclone.text import listed, quoted
 
 MAX_PATIENTS = 20_000
 

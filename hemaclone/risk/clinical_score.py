@@ -4,8 +4,8 @@ import numpy as np
 import pandas as pd
 
 from hemaclone import io
-from hemaclone.io.errors import listed, quoted
 from hemaclone.risk.drivers import is_silent, names_where
+from hemaclone.text import listed, quoted
 
 CHRS_NOTE = (
     "CHRS: Weeks et al., NEJM Evid 2023;2(5), doi:10.1056/EVIDoa2200310. Unverified: the points "

@@ -7,8 +7,9 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
-from hemaclone.io.errors import InputError, counted, listed, quoted
+from hemaclone.io.errors import InputError
 from hemaclone.signatures.training import UNCLASSIFIED
+from hemaclone.text import counted, listed, quoted
 from hemaclone.uncertainty import DoubtfulResultWarning
 
 SMALLEST_COHORT = 20

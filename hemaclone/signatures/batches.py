@@ -5,9 +5,10 @@ import warnings
 import numpy as np
 import pandas as pd
 
-from hemaclone.io.errors import InputError, counted
+from hemaclone.io.errors import InputError
 from hemaclone.signatures.compare.groups import examples, match_samples, moments
 from hemaclone.signatures.matrix import checked
+from hemaclone.text import counted
 from hemaclone.uncertainty import DoubtfulResultWarning
 
 _TOLERANCE = 1e-4

@@ -10,10 +10,11 @@ import numpy as np
 import pandas as pd
 
 from hemaclone import datasets, parallel, saved
-from hemaclone.io.errors import InputError, SetAsideWarning, counted, listed, quoted
+from hemaclone.io.errors import InputError, SetAsideWarning
 from hemaclone.signatures import assignment, matrix, storage
 from hemaclone.signatures.assignment import UNCLASSIFIED_SHARE, Reference
 from hemaclone.signatures.training import UNCLASSIFIED, Training, per_sample, prepare
+from hemaclone.text import counted, listed, quoted
 
 FEWEST_SHARED = 100
 

@@ -6,11 +6,12 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from hemaclone.io.errors import InputError, quoted
+from hemaclone.io.errors import InputError
 from hemaclone.parallel import Progress, Seed
 from hemaclone.signatures.classifier import Classifier
 from hemaclone.signatures.elastic_net import solver as elastic_net
 from hemaclone.signatures.training import per_sample, prepare
+from hemaclone.text import quoted
 
 MOST_FOLDS = 5
 

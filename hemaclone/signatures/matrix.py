@@ -5,7 +5,8 @@ from functools import lru_cache
 import numpy as np
 import pandas as pd
 
-from hemaclone.io.errors import InputError, listed, quoted
+from hemaclone.io.errors import InputError
+from hemaclone.text import listed, quoted
 from hemaclone.vocabulary.genes import normalise_gene
 
 HIGHEST_LOG = 50  # 2**50 reads are more than any sequencer gives

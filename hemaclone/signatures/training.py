@@ -7,8 +7,9 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from hemaclone.io.errors import InputError, SetAsideWarning, counted, listed, quoted
+from hemaclone.io.errors import InputError, SetAsideWarning
 from hemaclone.signatures import matrix
+from hemaclone.text import counted, listed, quoted
 
 UNCLASSIFIED = "UC"
 RESERVED = (UNCLASSIFIED, "best", "subtype")

@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 
 from hemaclone import io, parallel
-from hemaclone.io.errors import counted, listed
 from hemaclone.subgroups.engine import em, search
 from hemaclone.subgroups.engine.coding import Cuts
 from hemaclone.subgroups.engine.em import State
@@ -16,6 +15,7 @@ from hemaclone.subgroups.engine.problem import Pairs, Problem, prepare
 from hemaclone.subgroups.engine.search import adjusted_rand
 from hemaclone.subgroups.mixture import Mixture
 from hemaclone.subgroups.network import families
+from hemaclone.text import counted, listed
 
 MAX_CLUSTERS = 100
 AGREEMENT = 0.5

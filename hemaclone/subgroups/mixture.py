@@ -10,12 +10,11 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from hemaclone import io, saved
-from hemaclone.io.errors import counted, listed, quoted
-from hemaclone.io.units import key
 from hemaclone.subgroups.engine import coding, em, marginals
 from hemaclone.subgroups.engine.coding import Variable
 from hemaclone.subgroups.engine.kernels import Floats
 from hemaclone.subgroups.network import Family, named_edges
+from hemaclone.text import counted, key, listed, quoted
 from hemaclone.uncertainty import DoubtfulResultWarning
 
 KIND = "subgroup mixture"

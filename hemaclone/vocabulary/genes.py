@@ -3,8 +3,8 @@
 import re
 
 from hemaclone.io.cells.numbers import MISSING
-from hemaclone.io.errors import InputError, listed, quoted
-from hemaclone.io.units import key
+from hemaclone.io.errors import InputError
+from hemaclone.text import key, listed, quoted
 
 _RENAMED = {
     "AML1": "RUNX1",

@@ -8,8 +8,8 @@ import numpy as np
 import pandas as pd
 
 from hemaclone import datasets, io, risk, ui
-from hemaclone.io.errors import counted
 from hemaclone.risk import plots
+from hemaclone.text import counted
 from pages.risk.people import awaited
 
 VAFS = (0, 0.005, 0.01, 0.02, 0.03, 0.05, 0.1, 0.2)

@@ -7,10 +7,10 @@ from typing import Any
 import pandas as pd
 
 from hemaclone import io, risk, ui
-from hemaclone.io.errors import counted, listed, quoted
 from hemaclone.risk import plots
 from hemaclone.risk.drivers import is_silent
 from hemaclone.risk.wording import percent, source
+from hemaclone.text import counted, listed, quoted
 from pages.risk.typed import read_mutations
 
 PEOPLE = pd.DataFrame(

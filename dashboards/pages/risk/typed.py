@@ -5,8 +5,8 @@ import re
 import pandas as pd
 
 from hemaclone import io
-from hemaclone.io.errors import quoted
 from hemaclone.risk.drivers import consequences
+from hemaclone.text import quoted
 
 EXAMPLE = "TP53 12%, DNMT3A R882H 0.05"
 MOST = 30

@@ -6,10 +6,10 @@ from typing import Any
 import pandas as pd
 
 from hemaclone import io, signatures, ui
-from hemaclone.io.errors import counted, listed, quoted
 from hemaclone.signatures import plots
 from hemaclone.signatures.matrix import rows_for
 from hemaclone.signatures.training import UNCLASSIFIED
+from hemaclone.text import counted, listed, quoted
 from pages.signatures import inputs
 from pages.signatures.inputs import Cohort, Memory
 

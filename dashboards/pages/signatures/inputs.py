@@ -8,8 +8,8 @@ from typing import Any, NamedTuple, TypeVar
 import pandas as pd
 
 from hemaclone import datasets, io, signatures
-from hemaclone.io.errors import counted
 from hemaclone.signatures.assignment import SMALLEST_COHORT
+from hemaclone.text import counted
 
 ORIENTATIONS = {
     "Work it out": None,

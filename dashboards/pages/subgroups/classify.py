@@ -5,7 +5,7 @@ import re
 import pandas as pd
 
 from hemaclone import io, subgroups, ui
-from hemaclone.io.errors import counted, listed, quoted
+from hemaclone.text import counted, listed, quoted
 from pages.subgroups import cohorts, figures, patient
 
 _AML = r"\baml(\b|_)|acute myel\w+ leuk"

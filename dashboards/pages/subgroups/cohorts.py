@@ -11,6 +11,7 @@ from hemaclone.io import common
 from hemaclone.subgroups import eln, ipss
 from hemaclone.subgroups.myeloid import fields as myeloid_fields
 from hemaclone.subgroups.myeloid.cohort import VARIABLES
+from hemaclone.text import listed, quoted
 from pages.subgroups import typed
 
 INPUTS = tuple(dict.fromkeys([*VARIABLES, *ipss.INPUTS, *eln.INPUTS, "CEBPA_bi"]))
@@ -92,7 +93,7 @@ def unused(cohort: Cohort) -> list[str]:
     """A caution about the columns that were not recognised, since one may be a misspelt gene."""
     if not (cohort.reading and cohort.reading.unused):
         return []
-    return [f"Did not use {io.errors.listed([*map(io.errors.quoted, cohort.reading.unused)])}."]
+    return [f"Did not use {listed([*map(quoted, cohort.reading.unused)])}."]
 
 
 def template() -> pd.DataFrame:

@@ -8,8 +8,8 @@ from typing import Any
 import pandas as pd
 
 from hemaclone import datasets, io, parallel, subgroups, ui
-from hemaclone.io.errors import counted, listed
 from hemaclone.subgroups.myeloid.cohort import BLOOD, COVARIATES, VARIABLES
+from hemaclone.text import counted, listed
 from pages.subgroups import cohorts, figures, patient
 
 MAX_PATIENTS = 20_000

@@ -7,8 +7,8 @@ from typing import Any
 import pandas as pd
 
 from hemaclone import io, subgroups, ui
-from hemaclone.io.errors import listed
 from hemaclone.subgroups.myeloid import fields as myeloid_fields
+from hemaclone.text import listed
 from pages.subgroups import cohorts, figures, typed
 
 _DOUBTFUL = 0.6  # a subgroup less probable than this is shown with its rival

@@ -4,9 +4,9 @@ import re
 from collections.abc import Mapping
 from difflib import get_close_matches
 
-from hemaclone.io.errors import listed, quoted
 from hemaclone.subgroups import eln, ipss
 from hemaclone.subgroups.myeloid.cohort import GENES
+from hemaclone.text import listed, quoted
 
 Findings = dict[str, int | None]
 

@@ -4,7 +4,8 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from hemaclone.io.errors import InputError, quoted
+from hemaclone.io.errors import InputError
+from hemaclone.text import quoted
 
 YEAR_DAYS = 365.25
 BLACKOUT_DAYS = 184

@@ -12,7 +12,8 @@ from hemaclone.ehr.extract import TABLES, Extract
 from hemaclone.ehr.readers import sql
 from hemaclone.ehr.readers.lab_names import LabNames
 from hemaclone.io.cells.numbers import BLANK
-from hemaclone.io.errors import InputError, SetAsideWarning, counted, listed, quoted
+from hemaclone.io.errors import InputError, SetAsideWarning
+from hemaclone.text import counted, listed, quoted
 
 _LABELS = {
     "labs": {"test": pa.string(), "per": pa.float64()},

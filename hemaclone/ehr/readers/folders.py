@@ -14,9 +14,9 @@ from typing import IO, Any
 
 from hemaclone.ehr.extract import Extract
 from hemaclone.io import sources
-from hemaclone.io.errors import InputError, listed, quoted
+from hemaclone.io.errors import InputError
 from hemaclone.io.sources import File, Upload
-from hemaclone.io.units import key
+from hemaclone.text import key, listed, quoted
 
 MAX_MEMBERS = 20_000
 """The most files that a zip archive may hold."""

@@ -6,7 +6,8 @@ from collections.abc import Iterable, Mapping
 
 from hemaclone.ehr.extract import BLOOD_COUNTS, BODY
 from hemaclone.io.cells.numbers import MISSING
-from hemaclone.io.units import HAEMOGLOBIN, key, words
+from hemaclone.io.units import HAEMOGLOBIN
+from hemaclone.text import key, words
 
 NO_UNIT = "no unit"
 

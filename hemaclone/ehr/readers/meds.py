@@ -14,8 +14,9 @@ from hemaclone.ehr.readers import folders, sql
 from hemaclone.ehr.readers.assembly import Records, assemble, name_drugs
 from hemaclone.ehr.readers.lab_names import LabNames
 from hemaclone.ehr.readers.stored import Header, Stored
-from hemaclone.io.errors import InputError, counted, listed
+from hemaclone.io.errors import InputError
 from hemaclone.io.sources import File
+from hemaclone.text import counted, listed
 
 _FIELDS = [
     Header("subject_id", ["patient_id"], required=True),

@@ -15,9 +15,9 @@ from hemaclone.ehr.readers.assembly import Records, assemble, name_drugs
 from hemaclone.ehr.readers.lab_names import LabNames
 from hemaclone.ehr.readers.stored import Header, Stored
 from hemaclone.io import common
-from hemaclone.io.errors import InputError, listed, quoted
+from hemaclone.io.errors import InputError
 from hemaclone.io.sources import File
-from hemaclone.io.units import key
+from hemaclone.text import key, listed, quoted
 
 Tables: TypeAlias = Mapping[str, str | os.PathLike[str] | pd.DataFrame]
 Columns: TypeAlias = Mapping[str, Any]

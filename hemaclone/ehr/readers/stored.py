@@ -26,11 +26,11 @@ from hemaclone.io.cells.column import Column, Habits
 from hemaclone.io.cells.dates import read_dates
 from hemaclone.io.cells.grid import TOP_ROWS
 from hemaclone.io.cells.layout import Layout, as_text, find_in_file, find_table
-from hemaclone.io.errors import InputError, counted, listed, quoted
+from hemaclone.io.errors import InputError
 from hemaclone.io.fields import Field
 from hemaclone.io.sources import Upload, load
 from hemaclone.io.table import Table
-from hemaclone.io.units import key
+from hemaclone.text import counted, key, listed, quoted
 
 BLOCK_BYTES = 1 << 25
 """How much of a text file is in memory at once."""

@@ -10,8 +10,8 @@ from scipy.special import chdtrc, ndtr
 
 from hemaclone import io
 from hemaclone.fitness.series import SYNONYMOUS
-from hemaclone.io.errors import counted, listed, quoted
 from hemaclone.io.variants import fields as variant_fields
+from hemaclone.text import counted, listed, quoted
 
 FUNCTIONS = {
     "DNA methylation": ("DNMT3A", "TET2", "IDH1", "IDH2"),

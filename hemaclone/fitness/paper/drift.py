@@ -10,7 +10,7 @@ from hemaclone import io
 from hemaclone.birth_death import Floats
 from hemaclone.fitness.series import KEY, SYNONYMOUS, Series, arrange
 from hemaclone.fitness.simulation import RENEWAL_RATE
-from hemaclone.io.errors import counted
+from hemaclone.text import counted
 
 BINS = 25
 _FEWEST_PAIRS, _FEWEST_VARIANTS = 10, 3

@@ -12,7 +12,7 @@ from hemaclone.birth_death import Floats
 from hemaclone.fitness.paper import least_squares_kernel as kernel
 from hemaclone.fitness.paper.drift import arranged
 from hemaclone.fitness.series import KEY, SYNONYMOUS, Series
-from hemaclone.io.errors import counted, listed, quoted
+from hemaclone.text import counted, listed, quoted
 from hemaclone.uncertainty import INTERVAL
 
 MAX_CLONES = 50

@@ -13,8 +13,8 @@ import pyarrow.compute as pc
 from hemaclone.io.cells import numbers
 from hemaclone.io.cells.grid import TOP_ROWS
 from hemaclone.io.cells.layout import Layout, as_text
-from hemaclone.io.errors import InputError, counted, quoted
-from hemaclone.io.units import words
+from hemaclone.io.errors import InputError
+from hemaclone.text import counted, quoted, words
 
 _BLANK = pa.array(sorted(numbers.BLANK))
 _MISSING = pa.array(sorted(numbers.MISSING))

@@ -6,8 +6,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from hemaclone.io.cells.column import Column
-from hemaclone.io.errors import InputError, quoted
-from hemaclone.io.units import key
+from hemaclone.io.errors import InputError
+from hemaclone.text import key, quoted
 
 _CLEAR = ("%Y %m %d", "%d %b %Y", "%d %B %Y", "%b %d %Y", "%B %d %Y", "%d%b%Y", "%Y %b %d")
 _ORDERS = {"dayfirst": "%d %m %Y", "monthfirst": "%m %d %Y"}

@@ -18,8 +18,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 
-from hemaclone.io.errors import InputError, quoted
+from hemaclone.io.errors import InputError
 from hemaclone.io.sources import Upload, check_size
+from hemaclone.text import quoted
 
 TOP_ROWS = 200
 """How far down the header may be."""

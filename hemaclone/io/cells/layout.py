@@ -12,9 +12,10 @@ import pyarrow.compute as pc
 
 from hemaclone.io.cells.grid import TOP_ROWS, Grid, read_grids
 from hemaclone.io.cells.numbers import MISSING
-from hemaclone.io.errors import InputError, listed, quoted
+from hemaclone.io.errors import InputError
 from hemaclone.io.sources import Source, Upload, check_size, load
-from hemaclone.io.units import is_unit, key
+from hemaclone.io.units import is_unit
+from hemaclone.text import key, listed, quoted
 
 ROW_ID = "row id"
 """The name given to a first column, or an index, that has none."""

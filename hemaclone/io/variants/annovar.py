@@ -7,9 +7,9 @@ from itertools import pairwise
 import pandas as pd
 
 from hemaclone.io.cells.layout import Layout, as_text
-from hemaclone.io.errors import InputError, listed
-from hemaclone.io.units import key
+from hemaclone.io.errors import InputError
 from hemaclone.io.variants.vcf_reads import READS, allele_reads
+from hemaclone.text import key, listed
 
 _FORMAT = re.compile(r"GT(:\w+)+")
 _AFTER_GNOMAD_AF = {"afraw", "afpopmax", "afgrpmax", "afmale", "afafr"}

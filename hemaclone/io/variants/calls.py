@@ -9,14 +9,15 @@ import numpy as np
 import pandas as pd
 
 from hemaclone.io import common
-from hemaclone.io.errors import InputError, counted, listed, quoted
+from hemaclone.io.errors import InputError
 from hemaclone.io.fields import Label, relabel
 from hemaclone.io.sources import Source
 from hemaclone.io.table import Table
-from hemaclone.io.units import DAYS_PER_YEAR, key
+from hemaclone.io.units import DAYS_PER_YEAR
 from hemaclone.io.variants import annovar, fields
 from hemaclone.io.variants.samples import as_objects
 from hemaclone.io.variants.visits import VISIT, Stacker
+from hemaclone.text import counted, key, listed, quoted
 from hemaclone.vocabulary.genes import CONSEQUENCES, known_consequence
 
 Columns = Mapping[str, str | Sequence[str] | None]

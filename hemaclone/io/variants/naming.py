@@ -3,8 +3,8 @@
 import numpy as np
 import pandas as pd
 
-from hemaclone.io.errors import counted
 from hemaclone.io.fields import relabel
+from hemaclone.text import counted
 
 _LOCUS = ["chromosome", "position", "ref", "alt"]
 

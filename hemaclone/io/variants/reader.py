@@ -8,13 +8,14 @@ from pathlib import Path
 
 import pandas as pd
 
-from hemaclone.io.errors import InputError, counted, listed, quoted
+from hemaclone.io.errors import InputError
 from hemaclone.io.record import Reading, attach, combined, reading
 from hemaclone.io.sources import Source, Upload
 from hemaclone.io.variants.calls import Columns, read_calls
 from hemaclone.io.variants.naming import name_variants
 from hemaclone.io.variants.samples import as_objects, read_samples, sample_name, with_sheet
 from hemaclone.io.variants.vcf import is_vcf, vcf_calls
+from hemaclone.text import counted, listed, quoted
 
 _ORDER = (
     *("person", "age", "gene", "variant", "consequence", "vaf", "depth", "alt_reads"),

@@ -7,12 +7,13 @@ import numpy as np
 import pandas as pd
 
 from hemaclone.io import common
-from hemaclone.io.errors import InputError, counted, listed, quoted
+from hemaclone.io.errors import InputError
 from hemaclone.io.record import reading
 from hemaclone.io.sources import Source
 from hemaclone.io.table import Table
 from hemaclone.io.variants import fields
 from hemaclone.io.variants.visits import VISIT
+from hemaclone.text import counted, listed, quoted
 
 _LABELS = (fields.SHEET_SAMPLE, fields.PERSON, VISIT)
 _ENDINGS = re.compile(

@@ -11,11 +11,12 @@ from typing import Any
 
 import pandas as pd
 
-from hemaclone.io.errors import InputError, SetAsideWarning, counted, listed, quoted
+from hemaclone.io.errors import InputError, SetAsideWarning
 from hemaclone.io.record import Reading, attach
 from hemaclone.io.sources import File, Source, Upload, load
 from hemaclone.io.variants.vcf_annotation import Annotation, change
 from hemaclone.io.variants.vcf_reads import FORMAT_FIELDS, READS, allele_reads, number
+from hemaclone.text import counted, listed, quoted
 
 _FIXED = ["#CHROM", "POS", "ID", "REF", "ALT", "QUAL", "FILTER", "INFO", "FORMAT"]
 _SITE = ["chromosome", "position", "ref", "alt", "gene", "variant", "consequence"]

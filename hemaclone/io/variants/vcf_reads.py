@@ -3,7 +3,8 @@
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-from hemaclone.io.errors import InputError, counted, quoted
+from hemaclone.io.errors import InputError
+from hemaclone.text import counted, quoted
 
 FORMAT_FIELDS = ("AD", "VD", "AO", "RO", "RD", "DP", "AF", "ALD", "SB", "ADF", "ADR")
 READS = ["vaf", "depth", "alt_reads", "alt_forward", "alt_reverse"]

@@ -12,9 +12,10 @@ import pyarrow as pa
 from hemaclone.io import common, units
 from hemaclone.io.cells import numbers
 from hemaclone.io.cells.layout import Layout
-from hemaclone.io.errors import InputError, listed, quoted
+from hemaclone.io.errors import InputError
 from hemaclone.io.fields import Field, Label, Number
 from hemaclone.io.variants import fields
+from hemaclone.text import listed, quoted
 
 YOUNGEST = 15
 """A smaller number in a header counts visits, and is no age."""

@@ -8,10 +8,11 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
-from hemaclone.io.errors import InputError, listed, quoted
+from hemaclone.io.errors import InputError
 from hemaclone.risk.cox import kernels
 from hemaclone.risk.cox.kernels import Floats, Integers
 from hemaclone.risk.cox.sets import over_rows, over_times, risk_sets
+from hemaclone.text import listed, quoted
 
 MOST_COVARIATES = 2000
 _MOST_ROUNDS = 500

@@ -8,9 +8,10 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from hemaclone.io.errors import InputError, counted, listed, quoted
+from hemaclone.io.errors import InputError
 from hemaclone.risk.cox.arrays import CoxData
 from hemaclone.risk.cox.kernels import Floats, Integers
+from hemaclone.text import counted, listed, quoted
 
 Groups = Mapping[str, Sequence[str]]
 

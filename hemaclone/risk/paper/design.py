@@ -9,10 +9,10 @@ import numpy as np
 import pandas as pd
 
 from hemaclone import io, risk
-from hemaclone.io.errors import listed, quoted
 from hemaclone.risk.cohort import Cohort
 from hemaclone.risk.read.carriers import read_carriers
 from hemaclone.risk.weights import paper_weights, strata
+from hemaclone.text import listed, quoted
 
 if TYPE_CHECKING:
     from hemaclone.risk import Bootstrap, CoxFit

@@ -7,10 +7,10 @@ import pandas as pd
 from scipy import optimize, stats
 
 from hemaclone import io, survival
-from hemaclone.io.errors import listed, quoted
 from hemaclone.risk.cohort import Cohort
 from hemaclone.risk.paper.case_control import distinct_calls, first_samples
 from hemaclone.risk.paper.logistic import FOLDS, Classifier, auc, folds, require_both, ridge
+from hemaclone.text import listed, quoted
 
 _VAF_UNIT = 0.1
 _SLIGHT_PENALTY = 1e-3  # keeps the coefficient finite for a gene that only cases carry

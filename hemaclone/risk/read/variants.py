@@ -11,11 +11,11 @@ import pandas as pd
 
 from hemaclone import io
 from hemaclone.io import common
-from hemaclone.io.errors import counted, quoted
-from hemaclone.io.units import YEARS, key
+from hemaclone.io.units import YEARS
 from hemaclone.io.variants import fields as variant_fields
 from hemaclone.io.variants.vcf import is_vcf
 from hemaclone.risk.drivers import is_silent
+from hemaclone.text import counted, key, quoted
 
 START = common.duration(
     "start",

@@ -6,9 +6,10 @@ import numpy as np
 import pandas as pd
 from scipy import optimize, special
 
-from hemaclone.io.errors import InputError, quoted
+from hemaclone.io.errors import InputError
 from hemaclone.signatures.compare.groups import Moments, match_samples, moments, q_values
 from hemaclone.signatures.matrix import checked
+from hemaclone.text import quoted
 from hemaclone.uncertainty import DoubtfulResultWarning
 
 

@@ -5,9 +5,10 @@ import pandas as pd
 from scipy import special
 
 from hemaclone.io.cells.numbers import MISSING
-from hemaclone.io.errors import InputError, quoted
+from hemaclone.io.errors import InputError
 from hemaclone.parallel import Seed
 from hemaclone.signatures.compare.groups import examples, match_samples, q_values
+from hemaclone.text import quoted
 
 MAX_LEVELS = 20
 """The most levels of a variable. A column with more is a measurement or an identifier."""

@@ -8,8 +8,9 @@ import numpy as np
 import pandas as pd
 
 from hemaclone import survival
-from hemaclone.io.errors import InputError, SetAsideWarning, counted, listed, quoted
+from hemaclone.io.errors import InputError, SetAsideWarning
 from hemaclone.signatures.compare.groups import examples, match_samples
+from hemaclone.text import counted, listed, quoted
 
 
 @dataclass(frozen=True, repr=False, eq=False)

@@ -4,9 +4,10 @@ import warnings
 
 import pandas as pd
 
-from hemaclone.io.errors import InputError, SetAsideWarning, counted, listed
+from hemaclone.io.errors import InputError, SetAsideWarning
 from hemaclone.signatures.compare.groups import examples
 from hemaclone.signatures.matrix import checked
+from hemaclone.text import counted, listed
 from hemaclone.uncertainty import DoubtfulResultWarning
 
 LSC17_WEIGHTS = {

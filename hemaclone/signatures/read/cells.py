@@ -10,8 +10,9 @@ import pyarrow.compute as pc
 
 from hemaclone.io.cells import numbers
 from hemaclone.io.cells.layout import ROW_ID, Layout, find_in_file, find_table
-from hemaclone.io.errors import InputError, quoted
+from hemaclone.io.errors import InputError
 from hemaclone.io.sources import Source, Upload, load
+from hemaclone.text import quoted
 
 MAX_VALUES = 100_000_000
 """The most cells that a matrix may have."""

@@ -10,8 +10,8 @@ import pandas as pd
 from hemaclone import io
 from hemaclone.io import common
 from hemaclone.io.cells.numbers import MISSING, NO_NUMBER
-from hemaclone.io.errors import quoted
-from hemaclone.io.units import TIME, YEARS, key
+from hemaclone.io.units import TIME, YEARS
+from hemaclone.text import key, quoted
 
 SAMPLE = io.Text(
     "sample",

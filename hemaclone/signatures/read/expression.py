@@ -9,16 +9,16 @@ import pandas as pd
 
 from hemaclone.io.cells.layout import ROW_ID, Layout
 from hemaclone.io.cells.numbers import MISSING
-from hemaclone.io.errors import InputError, SetAsideWarning, counted, listed, quoted
+from hemaclone.io.errors import InputError, SetAsideWarning
 from hemaclone.io.expression import average_by_gene
 from hemaclone.io.record import Reading, attach, attached
 from hemaclone.io.sources import Source
-from hemaclone.io.units import key
 from hemaclone.signatures.read import genes
 from hemaclone.signatures.read.cells import open_table, read_numbers, refuse, text_columns
 from hemaclone.signatures.read.clinical import SAMPLE
 from hemaclone.signatures.read.genes import GENE_HEADERS, Lookup, MappingSource, keys
 from hemaclone.signatures.read.scale import SCALES, recognise_scale, to_log
+from hemaclone.text import counted, key, listed, quoted
 
 _IN_ROWS, _IN_COLUMNS = ORIENTATIONS = ("genes in rows", "genes in columns")
 

@@ -8,10 +8,10 @@ import pandas as pd
 
 from hemaclone import datasets
 from hemaclone.io.cells.numbers import MISSING
-from hemaclone.io.errors import InputError, listed, quoted
+from hemaclone.io.errors import InputError
 from hemaclone.io.sources import Source
-from hemaclone.io.units import key
 from hemaclone.signatures.read.cells import open_table
+from hemaclone.text import key, listed, quoted
 from hemaclone.vocabulary.genes import normalise_gene
 
 MappingSource: TypeAlias = Source | Mapping[str, str] | pd.Series

@@ -9,8 +9,9 @@ from io import StringIO
 import numpy as np
 
 from hemaclone.io.cells.grid import as_utf8, read_grids
-from hemaclone.io.errors import InputError, SetAsideWarning, counted, listed, quoted
+from hemaclone.io.errors import InputError, SetAsideWarning
 from hemaclone.io.sources import File, Upload, load
+from hemaclone.text import counted, listed, quoted
 
 
 def read_gmt(source: File) -> dict[str, list[str]]:

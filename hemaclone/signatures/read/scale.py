@@ -5,8 +5,9 @@ from collections.abc import Callable
 import numpy as np
 import pandas as pd
 
-from hemaclone.io.errors import InputError, listed, quoted
+from hemaclone.io.errors import InputError
 from hemaclone.io.expression import log_cpm
+from hemaclone.text import listed, quoted
 
 SCALES = {
     "counts": "counts, and converted them to log2(CPM + 1)",

@@ -12,8 +12,7 @@ from numpy.typing import NDArray
 
 from hemaclone import io
 from hemaclone.io.cells.numbers import MISSING
-from hemaclone.io.errors import counted, listed, quoted
-from hemaclone.io.units import key
+from hemaclone.text import counted, key, listed, quoted
 
 MAX_LEVELS = 32
 MOST_WHOLE_LEVELS = 6

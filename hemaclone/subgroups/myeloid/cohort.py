@@ -7,9 +7,9 @@ import numpy as np
 import pandas as pd
 
 from hemaclone import datasets, io
-from hemaclone.io.errors import listed, quoted
 from hemaclone.subgroups.eln import eln_2022
 from hemaclone.subgroups.ipss import ipss_m
+from hemaclone.text import listed, quoted
 
 COVARIATES = ("age", "sex")
 BLOOD = ("haemoglobin", "platelets", "wbc", "blasts")

@@ -11,10 +11,10 @@ import numpy as np
 import pandas as pd
 
 from hemaclone import io, saved
-from hemaclone.io.errors import counted
 from hemaclone.subgroups.mixture import Mixture
 from hemaclone.subgroups.myeloid import fields as myeloid_fields
 from hemaclone.subgroups.myeloid import simulation as myeloid_simulation
+from hemaclone.text import counted
 from hemaclone.uncertainty import DoubtfulResultWarning
 
 KIND = "myeloid subgroup model"

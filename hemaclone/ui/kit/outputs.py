@@ -15,6 +15,7 @@ from bokeh.models.widgets import Button
 
 from hemaclone import io
 from hemaclone.io.cells.layout import flatten
+from hemaclone.text import probability as probability
 from hemaclone.ui import _bokeh, theme
 from hemaclone.ui.kit import look
 
@@ -145,15 +146,6 @@ class Table:
         self._table = shown if download is None else flatten(download)
         self._body.object = _table_html(shown)
         self.view.styles = self.view.styles | look.span(whole_row=_is_wide(shown))
-
-
-def probability(value: float) -> str:
-    """Write a probability as a percentage that never claims certainty.
-
-    >>> probability(0.999), probability(0.42)
-    ('above 99%', '42%')
-    """
-    return "below 1%" if value < 0.01 else "above 99%" if value > 0.99 else f"{value:.0%}"
 
 
 def _is_wide(table: pd.DataFrame) -> bool:
