@@ -1,13 +1,13 @@
 """Users' files in, validated DataFrames out, by one path for library, reports and uploads."""
 
-from hemaclone.io import common
-from hemaclone.io.errors import InputError, SetAsideWarning
+from hemaclone.io import cells, common, expression, units
+from hemaclone.io.errors import InputError, Question, SetAsideWarning
 from hemaclone.io.fields import Choice, Date, Field, Number, Text
 from hemaclone.io.filters import flag_variants
 from hemaclone.io.output import atomic_write, table_bytes, write_table
 from hemaclone.io.people import read_people
 from hemaclone.io.record import Reading, reading
-from hemaclone.io.sources import MAX_FILE_BYTES, MAX_UPLOAD_BYTES, Source, Upload
+from hemaclone.io.sources import MAX_FILE_BYTES, MAX_UPLOAD_BYTES, File, Source, Upload
 from hemaclone.io.table import Table, read_table
 from hemaclone.io.units import Unit
 from hemaclone.io.variants.reader import read_variants
@@ -23,8 +23,10 @@ __all__ = [
     "Choice",
     "Date",
     "Field",
+    "File",
     "InputError",
     "Number",
+    "Question",
     "Reading",
     "SetAsideWarning",
     "Source",
@@ -33,8 +35,10 @@ __all__ = [
     "Unit",
     "Upload",
     "atomic_write",
+    "cells",
     "common",
     "escape",
+    "expression",
     "flag_variants",
     "normalise_consequence",
     "normalise_gene",
@@ -45,5 +49,6 @@ __all__ = [
     "read_variants",
     "reading",
     "table_bytes",
+    "units",
     "write_table",
 ]

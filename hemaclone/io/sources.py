@@ -28,6 +28,8 @@ class Upload:
 
 
 File: TypeAlias = str | os.PathLike[str] | Upload
+"""A path or an `Upload`."""
+
 Source: TypeAlias = File | pd.DataFrame
 """What a reader takes: a path, an `Upload` or a DataFrame."""
 

@@ -12,7 +12,7 @@ import pandas as pd
 from hemaclone.io.cells.column import Column, Habits
 from hemaclone.io.cells.layout import Layout, find_table
 from hemaclone.io.cells.numbers import MISSING
-from hemaclone.io.errors import InputError, SetAsideWarning
+from hemaclone.io.errors import InputError, Question, SetAsideWarning
 from hemaclone.io.fields import Field
 from hemaclone.io.record import Reading, attach, attached
 from hemaclone.io.sources import Source
@@ -177,9 +177,16 @@ class Table:
             f"Name one {quoted(field.name)}, or pass columns={{'{field.name}': ...}}."
         )
 
-    def refuse(self, where: np.ndarray, field: Field, problem: str) -> None:
+    def refuse(
+        self,
+        where: np.ndarray,
+        field: Field,
+        problem: str,
+        remedy: str = "",
+        question: Question | None = None,
+    ) -> None:
         """Raise if any row is marked. `problem` follows the value of a field already taken."""
-        self._taken[field.name].refuse(np.asarray(where), problem)
+        self._taken[field.name].refuse(np.asarray(where), problem, remedy, question)
 
     def set_aside(self, where: np.ndarray, reason: str) -> None:
         """Leave the marked rows out of the result. A row keeps the first reason it is given."""

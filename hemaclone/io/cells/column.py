@@ -13,8 +13,8 @@ import pyarrow.compute as pc
 from hemaclone.io.cells import numbers
 from hemaclone.io.cells.grid import TOP_ROWS
 from hemaclone.io.cells.layout import Layout, as_text
-from hemaclone.io.errors import InputError
-from hemaclone.text import counted, quoted, words
+from hemaclone.io.errors import InputError, Question
+from hemaclone.text import quoted, words
 
 _BLANK = pa.array(sorted(numbers.BLANK))
 _MISSING = pa.array(sorted(numbers.MISSING))
@@ -104,17 +104,24 @@ class Column:
         )
         return not has_early_value and self.text.null_count == len(self.text)
 
-    def refuse(self, where: np.ndarray, problem: str) -> None:
+    def refuse(
+        self, where: np.ndarray, problem: str, remedy: str = "", question: Question | None = None
+    ) -> None:
         """Raise for the first of these rows. `problem` follows the cell's value in the message."""
         if not where.any():
             return
         first, others = int(where.argmax()), int(where.sum()) - 1
         cell = self.cells.iloc[first] if isinstance(self.cells, pd.Series) else self.cells[first]
-        header = self.origins[first % len(self.origins)]
         raise InputError(
-            f"{self.layout.name}, {self.layout.row_word} {self.layout.rows[first]}, "
-            f"column {quoted(header)}: {quoted(cell)} {problem}"
-            + (f" The same goes for {counted(others, 'other row')}." if others else "")
+            f"{quoted(cell)} {problem}",
+            source=self.layout.name,
+            row=self.layout.rows[first],
+            column=self.origins[first % len(self.origins)],
+            row_word=self.layout.row_word,
+            other_rows=others,
+            field=self.name,
+            remedy=remedy,
+            question=question,
         )
 
     def plain_numbers(self, *, whole: bool) -> Any:
