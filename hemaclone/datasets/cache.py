@@ -1,11 +1,19 @@
 """What a published cohort is, and where its files are kept."""
 
+import inspect
 import os
-from collections.abc import Mapping
+import warnings
+import zlib
+from collections.abc import Callable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any, cast
 
+import numpy as np
 import pooch
+
+from hemaclone import io
 
 
 class NotFetched(FileNotFoundError):
@@ -55,3 +63,26 @@ class Cohort:
         else:
             return path
         raise NotFetched(f"{problem}. Run `hemaclone fetch` to download it.")
+
+
+def read_rda(
+    cohort: Cohort, file: str, to_arrays: Callable[[Any], dict[str, np.ndarray]]
+) -> dict[str, np.ndarray]:
+    """The arrays that `to_arrays` takes from the one R object in a cohort's file.
+
+    Parsing takes seconds, and a dashboard opens on these files. So the arrays are kept in the
+    user's own cache folder, which can be written even where the cohorts' is shared.
+    """
+    path, recipe = cohort.path(file), zlib.crc32(inspect.getsource(to_arrays).encode())
+    kept = pooch.os_cache("hemaclone") / "parsed" / f"{cohort.files[file].sha256}-{recipe}.npz"
+    if kept.is_file():
+        with np.load(kept) as saved:
+            return dict(saved)
+    import rdata  # brings in xarray, which is slow to import
+
+    with warnings.catch_warnings(action="ignore"):  # a tibble is read as the data frame that it is
+        (only,) = rdata.read_rda(path).values()
+    arrays = to_arrays(only)
+    with suppress(OSError), io.atomic_write(kept) as temporary:
+        np.savez(temporary, **cast(Any, arrays))
+    return arrays

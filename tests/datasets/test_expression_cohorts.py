@@ -67,3 +67,13 @@ def test_gene_sets(name, sets):
 def test_unknown_gene_sets_are_refused():
     with pytest.raises(ValueError, match="Choose from hallmark, go, reactome"):
         datasets.gene_sets("kegg")
+
+
+def test_an_r_file_is_parsed_once_and_needs_no_writable_cache(tmp_path, monkeypatch):
+    (tmp_path / "file").touch()
+    monkeypatch.setattr("pooch.os_cache", lambda name: tmp_path / "file")  # so, no folder
+    unsaved, _ = datasets.dmap()
+    monkeypatch.setattr("pooch.os_cache", lambda name: tmp_path)
+    datasets.dmap()
+    monkeypatch.delattr("rdata.read_rda")
+    pd.testing.assert_frame_equal(datasets.dmap()[0], unsaved)

@@ -1,10 +1,12 @@
 """Two-colour microarrays and survival of adults with AML."""
 
+from typing import Any
+
+import numpy as np
 import pandas as pd
 
-from hemaclone.datasets.cache import Cohort, Source
+from hemaclone.datasets.cache import Cohort, Source, read_rda
 from hemaclone.datasets.cohorts import ensembl_symbols
-from hemaclone.datasets.rda import read_rda
 from hemaclone.io.expression import average_by_gene
 from hemaclone.io.units import DAYS_PER_YEAR
 
@@ -37,9 +39,8 @@ def bullinger2004() -> tuple[pd.DataFrame, pd.DataFrame]:
     clinical : DataFrame
         ``sample``, ``time`` (years of follow-up) and ``event`` (1 for a death).
     """
-    study = read_rda(COHORT.path(_FILE))
-    parts = study.as_dict()
-    values = study.values[list(parts).index("x")].as_matrix().T
+    parts = read_rda(COHORT, _FILE, _arrays)
+    values = parts["x"].T
     samples = [f"V{number + 1}" for number in range(values.shape[1])]
     genes = _symbols(pd.Series(parts["gene_info"]))
     clinical = {
@@ -49,6 +50,10 @@ def bullinger2004() -> tuple[pd.DataFrame, pd.DataFrame]:
     }
     expression = average_by_gene(pd.DataFrame(values, columns=samples), genes)
     return expression.round(5), pd.DataFrame(clinical)
+
+
+def _arrays(study: Any) -> dict[str, np.ndarray]:
+    return {name: np.asarray(part) for name, part in study.items()}
 
 
 def _symbols(annotations: pd.Series) -> pd.Series:

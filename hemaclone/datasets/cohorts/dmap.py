@@ -1,10 +1,11 @@
 """Mean microarray profiles of sorted blood cells, from the Differentiation Map."""
 
+from typing import Any
+
 import numpy as np
 import pandas as pd
 
-from hemaclone.datasets.cache import Cohort, Source
-from hemaclone.datasets.rda import read_rda
+from hemaclone.datasets.cache import Cohort, Source, read_rda
 from hemaclone.io.expression import average_by_gene
 
 _FILE = "ref_hema_microarray.rda"
@@ -42,9 +43,14 @@ def dmap() -> tuple[pd.DataFrame, pd.DataFrame]:
     samples : DataFrame
         ``label``, indexed by profile.
     """
-    matrix = read_rda(COHORT.path(_FILE))
-    genes, populations = (names.values for names in matrix.attributes["dimnames"].values)
-    values = pd.DataFrame(matrix.as_matrix(), columns=np.char.strip(populations))
+    matrix = read_rda(COHORT, _FILE, _arrays)
+    genes, populations = matrix["genes"].tolist(), np.char.strip(matrix["populations"])
+    values = pd.DataFrame(matrix["values"], columns=populations)
     expression = average_by_gene(values[list(_POPULATIONS)].rename(columns=_POPULATIONS), genes)
     labels = expression.columns.str.split("_").str[0]
     return expression.round(5), pd.DataFrame({"label": labels}, expression.columns)
+
+
+def _arrays(matrix: Any) -> dict[str, np.ndarray]:
+    genes, populations = (matrix[axis].values for axis in matrix.dims)
+    return {"values": matrix.values, "genes": genes, "populations": populations}

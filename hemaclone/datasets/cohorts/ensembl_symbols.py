@@ -1,9 +1,11 @@
 """The symbols and Entrez ids of Ensembl's human genes."""
 
+from typing import Any
+
+import numpy as np
 import pandas as pd
 
-from hemaclone.datasets.cache import Cohort, Source
-from hemaclone.datasets.rda import read_rda
+from hemaclone.datasets.cache import Cohort, Source, read_rda
 
 _FILE = "grch38.rda"
 
@@ -28,4 +30,12 @@ def ensembl_symbols() -> pd.DataFrame:
 
     A gene with several Entrez ids has a row for each.
     """
-    return pd.DataFrame(read_rda(COHORT.path(_FILE)).as_dict())
+    return pd.DataFrame(read_rda(COHORT, _FILE, _arrays)).astype({"entrez": "Int64"})
+
+
+def _arrays(genes: Any) -> dict[str, np.ndarray]:
+    return {
+        "ensgene": np.array(genes["ensgene"].tolist()),
+        "entrez": genes["entrez"].to_numpy(float, na_value=np.nan),
+        "symbol": np.array(genes["symbol"].tolist()),
+    }
