@@ -10,18 +10,18 @@ from numpy.typing import ArrayLike
 from scipy.special import entr
 
 from hemaclone import io, parallel
-from hemaclone.subgroups.engine.coded import Coded
 from hemaclone.subgroups.engine.coding import Cuts, Variable
-from hemaclone.subgroups.engine.problem import Pairs, positions
+from hemaclone.subgroups.engine.problem import Pairs, forbidden_pairs, prepare
 from hemaclone.subgroups.equivalence import decided_edges
 from hemaclone.subgroups.mixture import Mixture
 from hemaclone.subgroups.network import learn_network
+from hemaclone.text import Displayed
 
 MAX_GROUPS = 100
 
 
 @dataclass(frozen=True, eq=False)
-class Diagram:
+class Diagram(Displayed):
     """One group's network, ready for `plots.network`.
 
     Attributes
@@ -113,10 +113,10 @@ def group_networks(
     **options
         ``chi``, ``edge_penalty`` and ``favoured_edges``, which like the rest are as for `fit`.
     """
-    coded = Coded.of(table, covariates, cuts)
+    coded = prepare(table, covariates=covariates, cuts=cuts)
     known = pd.Categorical(groups).remove_unused_categories()
-    if len(known) != len(coded.codes) or known.isna().any():
-        raise ValueError(f"groups needs a value for each of the {len(coded.codes):,} rows.")
+    if len(known) != len(coded) or known.isna().any():
+        raise ValueError(f"groups needs a value for each of the {len(coded):,} rows.")
     if len(known.categories) > MAX_GROUPS:
         raise ValueError(f"There are {len(known.categories):,} groups; the limit is {MAX_GROUPS}.")
 
@@ -124,7 +124,7 @@ def group_networks(
         # Not `known == name`: pandas builds that look-up on first use, and threads race to do so.
         name, is_member = known.categories[code], known.codes == code
         network = learn_network(
-            coded.codes[is_member],
+            coded.table[is_member],
             covariates=coded.covariates,
             forbidden_edges=forbidden_edges,
             cuts=coded.cuts,
@@ -135,7 +135,7 @@ def group_networks(
 
     learnt = parallel.run_seeded(learn, range(len(known.categories)), rng=rng, threads=threads)
     by_name = dict(zip(known.categories, learnt, strict=True))
-    return _describe(coded.codes, coded.coding, coded.covariates, forbidden_edges, by_name)
+    return _describe(coded.table, coded.variables, coded.covariates, forbidden_edges, by_name)
 
 
 @dataclass(frozen=True)
@@ -154,10 +154,7 @@ def _describe(
     groups: Mapping[Any, _Group],
 ) -> dict[Any, Diagram]:
     names = list(codes.columns)
-    barred = positions(
-        [] if forbidden_edges is None else forbidden_edges, names, "forbidden_edges="
-    )
-    forbidden = {(names[parent], names[child]) for parent, child in barred.T}
+    forbidden = forbidden_pairs(forbidden_edges, names)
     columns = {name: codes[name].to_numpy(float) for name in names}
     weights = np.array([group.weights for group in groups.values()])
     kinds = [

@@ -14,14 +14,14 @@ from hemaclone.subgroups.engine import coding, em, marginals
 from hemaclone.subgroups.engine.coding import Variable
 from hemaclone.subgroups.engine.kernels import Floats
 from hemaclone.subgroups.network import Family, named_edges
-from hemaclone.text import counted, key, listed, quoted
+from hemaclone.text import Displayed, counted, key, listed, quoted
 from hemaclone.uncertainty import DoubtfulResultWarning
 
 KIND = "subgroup mixture"
 
 
 @dataclass(frozen=True, eq=False)
-class Mixture:
+class Mixture(Displayed):
     """Clusters of patients, each with its own network. They are numbered from 1, largest first.
 
     Attributes
@@ -223,6 +223,3 @@ class Mixture:
             f"{counted(len(self.edges), 'edge')}. Log-likelihood {self.log_likelihood:,.1f}."
         )
         return " ".join([summary, *self.doubts])
-
-    def _repr_html_(self) -> str:
-        return f"<p>{io.escape(repr(self))}</p>"

@@ -15,6 +15,7 @@ from hemaclone.subgroups.engine import kernels
 from hemaclone.subgroups.engine.coding import Cuts, Variable
 from hemaclone.subgroups.engine.kernels import Floats, Ints
 from hemaclone.subgroups.engine.problem import Pairs, Problem, positions, prepare
+from hemaclone.text import Displayed
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,7 +27,7 @@ class Family:
 
 
 @dataclass(frozen=True, eq=False)
-class Network:
+class Network(Displayed):
     """The network of one group of patients.
 
     Attributes
@@ -124,7 +125,6 @@ def network_score(
         chi=chi,
         edge_penalty=edge_penalty,
         favoured_edges=favoured_edges,
-        forbidden_edges=None,
         cuts=cuts,
     )
     return _result(problem, *_weighted_rows(problem, weights), as_parents(problem, edges)).score
@@ -132,7 +132,7 @@ def network_score(
 
 def as_parents(problem: Problem, edges: Pairs) -> Ints:
     """Return named edges in the kernels' layout, if they form a network."""
-    names = [variable.name for variable in problem.variables]
+    names = problem.names
     sources, targets = positions(edges, names, "edges")
     graph = {child: sorted(set(sources[targets == child])) for child in targets}
     try:
@@ -190,11 +190,10 @@ def _result(problem: Problem, rows: Ints, weights: Floats, parents: Ints) -> Net
     logs = np.empty(len(problem))
     score = problem.predict(rows, weights, parents, logs) - problem.penalty(parents)
     members = ([*own[own >= 0], child] for child, own in enumerate(parents))
-    names = tuple(variable.name for variable in problem.variables)
     return Network(
         pd.DataFrame(named_edges(members, problem.variables), columns=["parent", "child"]),
         score,
         pd.Series(logs, problem.index, name="log_probability"),
-        names[: problem.n_modelled],
-        names[problem.n_modelled :],
+        tuple(problem.names[: problem.n_modelled]),
+        tuple(problem.covariates),
     )

@@ -9,13 +9,14 @@ import pandas as pd
 from scipy.special import logsumexp, ndtri
 
 from hemaclone import io, parallel
-from hemaclone.subgroups.engine.coded import Coded
 from hemaclone.subgroups.engine.coding import Cuts
+from hemaclone.subgroups.engine.problem import prepare
 from hemaclone.subgroups.fitting import fit
+from hemaclone.text import Displayed
 
 
 @dataclass(frozen=True, eq=False)
-class ClusterChoice:
+class ClusterChoice(Displayed):
     """Two criteria for the number of clusters.
 
     Attributes
@@ -47,8 +48,8 @@ class ClusterChoice:
             text += f" No more than {most} were tried, and more may be better."
         return text
 
-    def _repr_html_(self) -> str:
-        return f"<p>{io.escape(repr(self))}</p>{self.curve.round(3).to_html()}"
+    def _shown(self) -> list[str | pd.DataFrame]:
+        return [repr(self), self.curve]
 
 
 def choose_clusters(
@@ -83,8 +84,8 @@ def choose_clusters(
         ``edge_penalty``, ``favoured_edges`` and ``forbidden_edges``, which like the rest are as for
         `fit`.
     """
-    coded = Coded.of(table, covariates, cuts)
-    codes, tried = coded.codes, sorted(set(n_clusters))
+    coded = prepare(table, covariates=covariates, cuts=cuts)
+    codes, tried = coded.table, sorted(set(n_clusters))
     if not 2 <= folds <= len(codes):
         raise ValueError(f"folds must be from 2 to the number of patients, not {folds}.")
     if not tried:
@@ -95,7 +96,7 @@ def choose_clusters(
 
     def aic(k: int, stream: np.random.Generator) -> float:
         mixture = fit(codes, k, edge_penalty=np.inf, rng=stream, **shared)
-        parameters = k * sum(len(variable.levels) - 1 for variable in coded.coding) + k - 1
+        parameters = k * sum(len(variable.levels) - 1 for variable in coded.variables) + k - 1
         is_full = mixture.labels.nunique() == k
         return 2 * (parameters - mixture.log_likelihood) if is_full else np.nan
 

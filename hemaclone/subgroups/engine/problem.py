@@ -52,6 +52,24 @@ class Problem:
     def n_modelled(self) -> int:
         return len(self.costs)
 
+    @property
+    def names(self) -> list[str]:
+        return [variable.name for variable in self.variables]
+
+    @property
+    def covariates(self) -> list[str]:
+        return self.names[self.n_modelled :]
+
+    @property
+    def table(self) -> pd.DataFrame:
+        """Each cell's position among its variable's levels, from 0."""
+        return pd.DataFrame(self.codes.T, self.index, self.names)
+
+    @property
+    def cuts(self) -> dict[str, list[float]]:
+        """The cuts that code any part of `table` as the whole is, even if it lacks a level."""
+        return {v.name: [i + 0.5 for i in range(max(len(v.levels) - 1, 1))] for v in self.variables}
+
     def subset(self, rows: Ints) -> "Problem":
         return replace(self, index=self.index[rows], codes=self.codes.take(rows, axis=1))
 
@@ -108,12 +126,12 @@ class Problem:
 def prepare(
     table: io.Source,
     *,
-    covariates: Iterable[str],
-    chi: float,
-    edge_penalty: float,
-    favoured_edges: Pairs | None,
-    forbidden_edges: Pairs | None,
-    cuts: Cuts | None,
+    covariates: Iterable[str] = (),
+    chi: float = 1,
+    edge_penalty: float = math.inf,
+    favoured_edges: Pairs | None = None,
+    forbidden_edges: Pairs | None = None,
+    cuts: Cuts | None = None,
 ) -> Problem:
     """Check and code a table. The options are those of `hemaclone.subgroups.fit`."""
     if not 0 < chi < math.inf:
@@ -146,9 +164,8 @@ def prepare(
         one, other = positions(favoured_edges, names, "favoured_edges=", partly=True)
         costs += math.log(2)
         costs[one, other] = costs[other, one] = math.log(edge_penalty)
-    if forbidden_edges is not None:
-        parent, child = positions(forbidden_edges, names, "forbidden_edges=")
-        costs[child, parent] = np.inf
+    parent, child = positions(forbidden_edges, names, "forbidden_edges=")
+    costs[child, parent] = np.inf
     np.fill_diagonal(costs, np.inf)
     costs = costs[: len(modelled)]
     levels = np.array([len(variable.levels) for variable in variables])
@@ -165,14 +182,19 @@ def prepare(
     )
 
 
-def positions(pairs: Pairs, names: Sequence[str], option: str, *, partly: bool = False) -> Ints:
+def positions(
+    pairs: Pairs | None, names: Sequence[str], option: str, *, partly: bool = False
+) -> Ints:
     """Return the positions of the first ends of the pairs, and of the second.
 
     With `partly`, pairs beyond the table are passed over, as most of a database's will be.
     """
     if isinstance(pairs, pd.DataFrame):
         pairs = (pairs[["parent", "child"]] if {"parent", "child"} <= set(pairs) else pairs).values
-    ends = [(pair,) if isinstance(pair, str) else tuple(map(str, pair)) for pair in pairs]
+    ends = [
+        (pair,) if isinstance(pair, str) else tuple(map(str, pair))
+        for pair in ([] if pairs is None else pairs)
+    ]
     if wrong := [pair for pair in ends if len(pair) != 2]:
         raise ValueError(
             f"{option} takes pairs of names, such as [('age', 'TET2')], not {wrong[0]}."
@@ -185,3 +207,8 @@ def positions(pairs: Pairs, names: Sequence[str], option: str, *, partly: bool =
     place |= {name: place[found] for name, found in coding.match(respelt, names).items()}
     known = [(place[one], place[other]) for one, other in ends if one in place and other in place]
     return np.array(known, np.int64).reshape(-1, 2).T
+
+
+def forbidden_pairs(edges: Pairs | None, names: Sequence[str]) -> set[tuple[str, str]]:
+    """Return the user's ``forbidden_edges`` as the table spells their names."""
+    return {(names[a], names[b]) for a, b in positions(edges, names, "forbidden_edges=").T}

@@ -14,14 +14,14 @@ from hemaclone import io, saved
 from hemaclone.subgroups.mixture import Mixture
 from hemaclone.subgroups.myeloid import fields as myeloid_fields
 from hemaclone.subgroups.myeloid import simulation as myeloid_simulation
-from hemaclone.text import counted
+from hemaclone.text import Displayed, counted
 from hemaclone.uncertainty import DoubtfulResultWarning
 
 KIND = "myeloid subgroup model"
 
 
 @dataclass(frozen=True, eq=False)
-class MyeloidModel:
+class MyeloidModel(Displayed):
     """Subgroups of myeloid cancer, described by the patients they were fitted on.
 
     Survival played no part in the fit. The curves are those of the training patients under the
@@ -147,9 +147,8 @@ class MyeloidModel:
     def __repr__(self) -> str:
         return f"Myeloid subgroups, fitted on {self.cohort}. {self.mixture!r}"
 
-    def _repr_html_(self) -> str:
-        table = self.summary.join(self.composition).to_html(float_format="{:.1f}".format, na_rep="")
-        return f"<p>{io.escape(repr(self))}</p>{table}"
+    def _shown(self) -> list[str | pd.DataFrame]:
+        return [repr(self), self.summary.join(self.composition)]
 
 
 @cache

@@ -10,16 +10,16 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from hemaclone import io, parallel
-from hemaclone.subgroups.engine.coded import Coded
 from hemaclone.subgroups.engine.coding import Cuts, locate
-from hemaclone.subgroups.engine.problem import Pairs, positions
+from hemaclone.subgroups.engine.problem import Pairs, forbidden_pairs, prepare
 from hemaclone.subgroups.engine.search import adjusted_rand
 from hemaclone.subgroups.fitting import fit
 from hemaclone.subgroups.paper.simulation import simulate
+from hemaclone.text import Displayed
 
 
 @dataclass(frozen=True, eq=False)
-class Comparison:
+class Comparison(Displayed):
     """The clusters that each method finds in one table.
 
     Attributes
@@ -68,19 +68,16 @@ def compare_methods(
         ``chi``, ``edge_penalty``, ``favoured_edges`` and ``restarts``, which like the rest are as
         for `fit`.
     """
-    coded = Coded.of(table, covariates, cuts)
-    everything = list(coded.codes.columns)
-    modelled = [name for name in everything if name not in coded.covariates]
+    coded = prepare(table, covariates=covariates, cuts=cuts)
+    everything = coded.names
+    modelled = everything[: coded.n_modelled]
     genes = modelled if mutations is None else locate(list(mutations), everything, "mutations=")
-    barred = positions(
-        [] if forbidden_edges is None else forbidden_edges, everything, "forbidden_edges="
-    )
-    forbidden = [(everything[parent], everything[child]) for parent, child in barred.T]
+    forbidden = forbidden_pairs(forbidden_edges, everything)
     level_cuts = coded.cuts
 
     def mixture(columns: list[str], stream: np.random.Generator, **changes: Any) -> np.ndarray:
         return fit(
-            coded.codes[columns],
+            coded.table[columns],
             n_clusters,
             forbidden_edges=[pair for pair in forbidden if set(pair) <= set(columns)],
             cuts={name: level_cuts[name] for name in columns},
@@ -93,7 +90,7 @@ def compare_methods(
         from sklearn.cluster import KMeans
 
         # A column for each level, so that any two levels are equally far apart.
-        points = pd.get_dummies(coded.codes[columns], columns=columns, dtype=float)
+        points = pd.get_dummies(coded.table[columns], columns=columns, dtype=float)
         seed = int(stream.integers(2**32))
         return KMeans(n_clusters, n_init=10, random_state=seed).fit_predict(points).astype(int) + 1
 
@@ -113,7 +110,7 @@ def compare_methods(
         threads=threads,
         progress=progress,
     )
-    return Comparison(pd.DataFrame(np.transpose(labels), coded.codes.index, list(methods)))
+    return Comparison(pd.DataFrame(np.transpose(labels), coded.index, list(methods)))
 
 
 def compare_on_simulations(

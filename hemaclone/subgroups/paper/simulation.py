@@ -11,6 +11,8 @@ from scipy.optimize import brentq
 from scipy.special import softmax
 
 from hemaclone.parallel import Seed
+from hemaclone.subgroups.engine.search import adjusted_rand
+from hemaclone.text import Displayed
 
 MEAN_DEGREE = 2
 MOST_PARENTS = 4
@@ -21,7 +23,7 @@ _SWAPS_PER_EDGE = 10
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Simulation:
+class Simulation(Displayed):
     """Simulated patients, with the truth that made them.
 
     Attributes
@@ -70,9 +72,7 @@ class Simulation:
     @property
     def best_ari(self) -> float:
         """The adjusted Rand index of `best_labels`: about the most that any fit can reach."""
-        from sklearn.metrics import adjusted_rand_score
-
-        return float(adjusted_rand_score(self.labels, self.best_labels))
+        return adjusted_rand(self.labels.to_numpy(), self.best_labels.to_numpy())
 
     def __repr__(self) -> str:
         clusters, variables = self.baselines.shape
