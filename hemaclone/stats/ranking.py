@@ -1,4 +1,4 @@
-"""Concordance: how often the person who gets AML first had the higher score."""
+"""Concordance: how often the person whose event comes first had the higher score."""
 
 import numba
 import numpy as np
@@ -43,6 +43,24 @@ class Pairs:
         if total == 0:
             raise ValueError("Concordance needs an event while someone else is still at risk.")
         return min(max(agreeing / total, 0.0), 1.0)
+
+    def influence(self, scores: ArrayLike) -> np.ndarray:
+        """Each row's influence on the concordance. It takes time in proportion to the pairs.
+
+        With one row a person, the squares sum to the concordance's variance. The squared
+        differences between two scores' influences sum to the variance of the gain between them.
+        """
+        ranks, weight = self.ranks(scores), self._weight
+        mean, influence, total = self.of_ranks(ranks), np.zeros(len(ranks)), 0.0
+        for i in np.flatnonzero(self._event):
+            time = self._stop[i]
+            outlasts = np.where(self._event, self._stop > time, self._stop >= time)
+            pairs = weight[i] * weight * (outlasts & (self._start < time))
+            surplus = pairs * ((1 + np.sign(ranks[i] - ranks)) / 2 - mean)
+            influence += surplus
+            influence[i] += surplus.sum()
+            total += pairs.sum()
+        return influence / total
 
 
 def concordance(rows: pd.DataFrame, scores: ArrayLike) -> float:

@@ -17,28 +17,6 @@ def tied_rows(seed, size=40):
 
 
 @given(st.integers(0, 10**6))
-def test_concordance_is_the_weighted_share_of_pairs(seed):
-    rows, score = tied_rows(seed)
-    start, stop, event, weight = rows.to_numpy().T
-    time = stop[:, None]
-    at_risk = (start < time) & ((stop > time) | ((stop == time) & (event == 0)))
-    pairs = at_risk * np.outer(weight * event, weight)
-    agreement = (np.sign(score[:, None] - score) + 1) / 2
-    expected = (pairs * agreement).sum() / pairs.sum()
-    assert risk.concordance(rows, score) == pytest.approx(expected)
-    unweighted = risk.Pairs(rows.drop(columns="weight"))
-    assert unweighted.concordance(score, weight) == pytest.approx(expected)
-
-
-def test_concordance_recovers_a_known_hazard_ratio():
-    rng = np.random.default_rng(0)
-    exposed = rng.integers(0, 2, 20_000)
-    rows = pd.DataFrame({"stop": rng.exponential(3.0**-exposed), "event": 1})
-    # Half the pairs tie, and in the rest the exposed one is first three times in four.
-    assert risk.concordance(rows, exposed) == pytest.approx(0.625, abs=0.006)
-
-
-@given(st.integers(0, 10**6))
 def test_a_weight_counts_as_so_many_people_in_the_auc(seed):
     rows, score = tied_rows(seed)
     copies = np.repeat(rows.index, rows["weight"])

@@ -1,0 +1,6 @@
+from .classification import auc as auc
+from .classification import exact_interval as exact_interval
+from .classification import folds as folds
+from .classification import share_quantiles as share_quantiles
+from .ranking import Pairs as Pairs
+from .ranking import concordance as concordance
