@@ -14,10 +14,8 @@ import pandas as pd
 import panel as pn
 
 from hemaclone import ehr, io, saved, ui
-from hemaclone.ehr import plots
+from hemaclone.ehr import INCIDENCE, SPECIFICITIES, Summary, plots, screening_yield
 from hemaclone.ehr.plots import PAPER_SENSITIVITY, PAPER_SPECIFICITY, people
-from hemaclone.ehr.screening import INCIDENCE, screening_yield
-from hemaclone.ehr.summary import SPECIFICITIES, Summary
 from hemaclone.ui.kit import look
 
 UPLOAD_LIMIT = 100_000_000  # bytes
@@ -67,8 +65,6 @@ def analyse(
     progress: Progress | None = None,
 ) -> Study:
     """Read, select and cross-validate an upload, and leave nothing of it on the disk."""
-    from hemaclone.ehr.model import require_enough
-
     try:
         extract = ehr.read(file, columns=columns, units=units)
     except ValueError:
@@ -83,7 +79,7 @@ def analyse(
             tables["What was read and left out"] = pd.DataFrame({"note": notes})
         cautions = [*[SIMULATED] * extract.simulated, *extract.losses]
         try:
-            require_enough(cohort.people)
+            ehr.require_enough(cohort.people)
         except io.InputError as error:
             return Study(source, None, tables, cautions, refusal=str(error))
         summary = Summary.of(ehr.cross_validate(cohort, progress=progress))

@@ -14,9 +14,15 @@ from .model import DEFAULT_SETTINGS as DEFAULT_SETTINGS
 from .model import PAPER_SETTINGS as PAPER_SETTINGS
 from .model import Model as Model
 from .model import fit as fit
+from .model import require_enough as require_enough
 from .readers.detect import read as read
 from .readers.meds import read_meds as read_meds
 from .readers.omop import read_omop as read_omop
 from .readers.plain import read_tables as read_tables
-from .screening import screening_yield as screening_yield
+from .simulated.calibration import Calibration as Calibration
+from .simulated.calibration import calibrate as calibrate
 from .simulated.health_system import simulate as simulate
+from .summary import INCIDENCE as INCIDENCE
+from .summary import SPECIFICITIES as SPECIFICITIES
+from .summary import Summary as Summary
+from .summary import screening_yield as screening_yield

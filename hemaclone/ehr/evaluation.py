@@ -14,8 +14,8 @@ from hemaclone.ehr import model
 from hemaclone.ehr.cases import Cohort
 from hemaclone.ehr.history import latest_labs
 from hemaclone.ehr.model import DEFAULT_SETTINGS, SPECIFICITY, TRAINING_CONTROLS
-from hemaclone.ehr.screening import INCIDENCE, screening_yield
-from hemaclone.text import counted
+from hemaclone.ehr.summary import INCIDENCE, flagged, screening_yield
+from hemaclone.text import Displayed, counted
 from hemaclone.uncertainty import HAZARD_INTERVAL
 
 AGE_BANDS = {"under 40": 0, "40-49": 40, "50-59": 50, "60-69": 60, "70-79": 70, "80+": 80}
@@ -24,7 +24,7 @@ _DRAWS = 4000
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Evaluation:
+class Evaluation(Displayed):
     """The result of `cross_validate`. Intervals are 95%.
 
     Attributes
@@ -66,7 +66,7 @@ class Evaluation:
         One threshold serves all groups. The relative risk is that of a flagged person against the
         whole of their group, as in the paper, so it cannot exceed one over the share flagged.
         """
-        tested = self.people.assign(flagged=model.flagged(self.people["percentile"], specificity))
+        tested = self.people.assign(flagged=flagged(self.people["percentile"], specificity))
         band = pd.cut(tested["age"], [*AGE_BANDS.values(), np.inf], right=False, labels=AGE_BANDS)
         groups = {("all", "all"): tested} | dict([*tested.groupby(["sex", band], observed=True)])
         sampled = (~tested["case"]).sum() / (~self.cohort.people["case"]).sum()
@@ -96,7 +96,7 @@ class Evaluation:
     def found_and_missed(self, specificity: float = SPECIFICITY) -> pd.DataFrame:
         """Each case's latest blood counts, and whether it was ``found`` (a true positive)."""
         cases = self.people[self.people["case"]]
-        found = model.flagged(cases["percentile"], specificity).to_numpy()
+        found = flagged(cases["percentile"], specificity).to_numpy()
         return latest_labs(self.cohort.extract, cases).assign(found=found)
 
     def __repr__(self) -> str:
@@ -180,9 +180,9 @@ def _auc(score: pd.Series, case: pd.Series, stratum: pd.Series) -> np.ndarray:
 
 
 def _performance(group: pd.DataFrame, sampled: float) -> dict[str, float]:
-    case, flagged = group["case"].to_numpy(), group["flagged"].to_numpy()
+    case, flag = group["case"].to_numpy(), group["flagged"].to_numpy()
     cases, controls = int(case.sum()), int((~case).sum())
-    found, alarms = int(flagged[case].sum()), int(flagged[~case].sum())
+    found, alarms = int(flag[case].sum()), int(flag[~case].sum())
     row: dict[str, float] = {"cases": cases, "controls": controls, "found": found, "alarms": alarms}
     if not (cases and controls):
         return row | ({"specificity": 1 - alarms / controls} if controls else {})

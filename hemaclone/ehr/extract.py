@@ -8,6 +8,8 @@ from dataclasses import dataclass, field
 import duckdb
 import pandas as pd
 
+from hemaclone.text import Displayed
+
 TABLES = {
     "people": "person VARCHAR, birth DATE, sex VARCHAR, first_seen DATE, last_seen DATE",
     "labs": "person VARCHAR, date DATE, test VARCHAR, value DOUBLE",
@@ -36,11 +38,13 @@ BLOOD_COUNTS = {
 BODY = {"bmi": "BMI (kg/m²)", "weight": "Weight (kg)", "height": "Height (cm)"}
 """With `BLOOD_COUNTS`, the tests that have the same name and unit in every extract."""
 
+SEXES = ("female", "male")
+YEAR_DAYS = 365.25
 MEMORY = "2GB"  # beyond which DuckDB spills to a private folder
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Extract:
+class Extract(Displayed):
     """One health system's records, from `read` or `simulate`.
 
     Attributes

@@ -1,27 +1,23 @@
 """Lab results before the index date, for people to look at."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from hemaclone.ehr.extract import BLOOD_COUNTS, Extract
-from hemaclone.ehr.features.results import gather
-from hemaclone.ehr.features.windows import LAB_WINDOWS, STRATUM, YEAR_DAYS, roster, span, within
+from hemaclone.ehr.cases import Cohort
+from hemaclone.ehr.extract import BLOOD_COUNTS, YEAR_DAYS, Extract
+from hemaclone.ehr.features.windows import LAB_WINDOWS, STRATUM, gather, roster, span, within
 from hemaclone.io.errors import InputError
 from hemaclone.text import quoted
-
-if TYPE_CHECKING:
-    from hemaclone.ehr.cases import Cohort
 
 CONTROLS_PER_CASE = 20
 BINS_PER_YEAR = 2
 
 
 def trajectories(
-    cohort: "Cohort", tests: Sequence[str] | None = None, *, years: int = 5
+    cohort: Cohort, tests: Sequence[str] | None = None, *, years: int = 5
 ) -> pd.DataFrame:
     """Compare cases with matched controls in each half year before the index date.
 

@@ -15,9 +15,10 @@ from hemaclone.ehr.cases import Cohort
 from hemaclone.ehr.extract import Extract
 from hemaclone.ehr.features.learning import Features, learn_matrix
 from hemaclone.ehr.features.windows import BLACKOUT_DAYS
+from hemaclone.ehr.summary import flagged
 from hemaclone.io.errors import InputError
 from hemaclone.parallel import Seed
-from hemaclone.text import counted, listed
+from hemaclone.text import Displayed, counted, listed
 
 PAPER_SETTINGS: Mapping[str, Any] = MappingProxyType(
     {
@@ -55,7 +56,7 @@ KIND = "health-record model"
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Model:
+class Model(Displayed):
     """A score for AML six months ahead, from `fit`.
 
     Attributes
@@ -213,6 +214,7 @@ def with_sampled_controls(
 
 
 def require_enough(people: pd.DataFrame) -> None:
+    """Raise if a cohort's `people` hold too few cases or controls to train on."""
     cases = int(people["case"].sum())
     if cases < FEWEST_CASES or len(people) - cases < FEWEST_CONTROLS:
         raise InputError(
@@ -220,12 +222,6 @@ def require_enough(people: pd.DataFrame) -> None:
             f"{counted(len(people) - cases, 'control')}, and training needs at least "
             f"{FEWEST_CASES} and {FEWEST_CONTROLS}. Its attrition table shows any cases lost."
         )
-
-
-def flagged(percentile: pd.Series, specificity: float) -> pd.Series:
-    if not 0 < specificity < 1:
-        raise ValueError(f"specificity is a fraction, such as 0.982, not {specificity}.")
-    return percentile >= specificity
 
 
 def _scores(booster: xgboost.Booster, matrix: np.ndarray) -> np.ndarray:

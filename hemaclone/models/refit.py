@@ -9,8 +9,6 @@ from dataclasses import replace
 from typing import Any
 
 from hemaclone import datasets, ehr, fitness, risk, saved, signatures, subgroups
-from hemaclone.ehr.simulated import calibration
-from hemaclone.ehr.summary import Summary
 
 
 def fit_fitness() -> fitness.Prior:
@@ -40,13 +38,13 @@ def fit_signatures() -> signatures.Classifier:
     return replace(classifier, cohort=cohort, training=None)
 
 
-def fit_blood_counts() -> calibration.Calibration:
-    return calibration.calibrate(datasets.nhanes())
+def fit_blood_counts() -> ehr.Calibration:
+    return ehr.calibrate(datasets.nhanes())
 
 
-def fit_ehr_example() -> Summary:
+def fit_ehr_example() -> ehr.Summary:
     extract = ehr.simulate(20_000, cases=0.025, visits_per_year=1, rng=0)
-    return Summary.of(ehr.cross_validate(ehr.select_cohort(extract)))
+    return ehr.Summary.of(ehr.cross_validate(ehr.select_cohort(extract)))
 
 
 MODELS: dict[str, Callable[[], Any]] = {

@@ -1,3 +1,4 @@
+from .assignment import SMALLEST_COHORT as SMALLEST_COHORT
 from .batches import combat as combat
 from .classifier import Classifier as Classifier
 from .classifier import pretrained as pretrained
@@ -5,14 +6,16 @@ from .compare.differential import moderated_t as moderated_t
 from .compare.enrichment import gsea as gsea
 from .compare.enrichment import over_representation as over_representation
 from .compare.fisher import mutation_tests as mutation_tests
+from .compare.outcomes import sensitivity as sensitivity
 from .compare.outcomes import survival_by_subtype as survival_by_subtype
-from .compare.robustness import sensitivity as sensitivity
 from .compare.stemness import lsc17 as lsc17
-from .components import principal_components as principal_components
 from .fitting import fit as fit
+from .matrix import principal_components as principal_components
+from .matrix import rows_for as rows_for
 from .read.clinical import read_clinical as read_clinical
 from .read.expression import read_expression as read_expression
 from .read.gmt import read_gmt as read_gmt
 from .simulation import simulate as simulate
 from .simulation import simulate_gene_sets as simulate_gene_sets
 from .simulation import simulate_sorted as simulate_sorted
+from .training import UNCLASSIFIED as UNCLASSIFIED

@@ -8,11 +8,14 @@ import pandas as pd
 from scipy import special
 
 from hemaclone.io.errors import InputError
+from hemaclone.signatures.matrix import examples
 from hemaclone.signatures.training import UNCLASSIFIED
-from hemaclone.text import counted, listed, quoted
+from hemaclone.text import counted
 from hemaclone.uncertainty import DoubtfulResultWarning
 
 SMALLEST_COHORT = 20
+"""The fewest samples that can be classified with no reference cohort."""
+
 UNCLASSIFIED_SHARE = 0.15
 MOST_MISSING = 0.25  # of a sample's signature, by weight
 FARTHEST = 3  # standard deviations, for a sample's median gene
@@ -63,7 +66,7 @@ def trusted(z: pd.DataFrame, weights: pd.DataFrame) -> np.ndarray:
     }
     for finding, samples in findings.items():
         if samples.any():
-            names = listed([*map(quoted, z.columns[samples])], most=3)
+            names = examples(z.columns[samples])
             warnings.warn(f"In {names}, {finding}.", DoubtfulResultWarning, stacklevel=4)
     return ~(sparse | foreign).to_numpy()
 

@@ -6,8 +6,7 @@ import numpy as np
 import pandas as pd
 
 from hemaclone.io.errors import InputError
-from hemaclone.signatures.compare.groups import examples, match_samples, moments
-from hemaclone.signatures.matrix import checked
+from hemaclone.signatures.matrix import checked, examples, match_samples, moments
 from hemaclone.text import counted
 from hemaclone.uncertainty import DoubtfulResultWarning
 

@@ -5,22 +5,25 @@ import warnings
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import cache, partial
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from hemaclone import datasets, parallel, saved
 from hemaclone.io.errors import InputError, SetAsideWarning
-from hemaclone.signatures import assignment, matrix, storage
+from hemaclone.signatures import assignment, matrix
 from hemaclone.signatures.assignment import UNCLASSIFIED_SHARE, Reference
-from hemaclone.signatures.training import UNCLASSIFIED, Training, per_sample, prepare
-from hemaclone.text import counted, listed, quoted
+from hemaclone.signatures.training import UNCLASSIFIED, Training, prepare
+from hemaclone.text import Displayed, counted, listed, quoted
 
 FEWEST_SHARED = 100
+KIND = "signature classifier"
+_SETTINGS = ("alpha", "penalty", "standardise", "cohort")
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Classifier:
+class Classifier(Displayed):
     """Signatures of cell types, from `fit` or `pretrained`.
 
     Attributes
@@ -156,7 +159,7 @@ class Classifier:
         problem = (
             f"The matrix lacks {len(lacking)} of the {len(self.genes)} predictive genes "
             f"({listed(list(lacking), most=3)}); its rows begin "
-            f"{listed([*map(quoted, expression.index[:3])])}."
+            f"{matrix.examples(expression.index[:3])}."
         )
         if self.reference:
             raise InputError(
@@ -164,13 +167,15 @@ class Classifier:
                 "Freeze it again on the genes that both cohorts have."
             )
         shared = self._z_scores(expression, self._offered).index
-        if shared.empty or (self.training and len(shared) < self._fewest_shared):
+        fewest = min(FEWEST_SHARED, len(self._offered) / 2) if self.training else 1
+        if len(shared) < fewest:
             raise InputError(
                 f"{problem} Only {counted(len(shared), 'training gene')} vary in it, too few for a "
                 "refit. Rows must be gene symbols: signatures.read_expression maps other ids."
             )
         training = self._cells(f"{problem} A refit on the shared genes").on_genes(shared)
-        return self._refitted(training)
+        narrowed = replace(self, training=training)
+        return narrowed.with_settings(self.alpha, self.penalty, self.standardise)
 
     def with_settings(self, alpha: float, penalty: float, standardise: bool) -> "Classifier":
         """Return a refit on the same cells and genes, not frozen."""
@@ -196,7 +201,7 @@ class Classifier:
         The rows come twice: with every sample assigned, and with the least certain unclassified.
         """
         expression = matrix.checked(expression)
-        known = per_sample(labels, expression, "label").astype(str)
+        known = matrix.per_sample(labels, expression, "label").astype(str)
         if set(known) != set(self.classes):
             raise InputError(
                 f"Validation needs samples of {listed(self.classes)} and of nothing else, but "
@@ -241,12 +246,44 @@ class Classifier:
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the classifier as JSON, with its training cells and any frozen reference."""
-        saved.save(path, storage.KIND, storage.pack(vars(self)))
+        content = {name: getattr(self, name) for name in _SETTINGS} | {
+            "intercepts": self.intercepts,
+            "coefficients": _packed(self.coefficients),
+            "centroids": self.centroids.to_numpy(),
+            "spread": self.spread,
+        }
+        if (grid := self.deviance) is not None:
+            content["deviance"] = _packed(grid.astype(object).where(np.isfinite(grid), None))
+        if cells := self.training:
+            values = _packed(cells.values.rename(columns=str))
+            content["training"] = {"values": values, "labels": cells.labels.codes}
+        if frozen := self.reference:
+            content["reference"] = vars(frozen) | {"locations": _packed(frozen.locations)}
+        saved.save(path, KIND, content)
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> "Classifier":
         """Read a classifier that `save` wrote."""
-        return saved.load(path, storage.KIND, lambda **content: cls(**storage.unpack(content)))
+
+        def build(**content: Any) -> "Classifier":
+            coefficients = _unpacked(content["coefficients"])
+            genes, classes = coefficients.axes
+            fields = {name: content[name] for name in _SETTINGS}
+            if grid := content.get("deviance"):
+                grid = _unpacked(grid).fillna(np.inf)
+                fields["deviance"] = grid.rename_axis(index="log_penalty", columns="alpha")
+            if cells := content.get("training"):
+                labels = pd.Categorical.from_codes(cells["labels"], classes)
+                fields["training"] = Training(_unpacked(cells["values"]), labels)
+            if frozen := content.get("reference"):
+                locations, top = _unpacked(frozen["locations"]), np.array(frozen["top"], float)
+                fields["reference"] = Reference(locations, top, frozen["cutoff"])
+            intercepts = pd.Series(content["intercepts"], classes, float)
+            centroids = pd.DataFrame(content["centroids"], genes, classes, float)
+            spread = pd.Series(content["spread"], genes, float)
+            return cls(intercepts, coefficients, centroids, spread, **fields)
+
+        return saved.load(path, KIND, build)
 
     def __repr__(self) -> str:
         frozen = f" Frozen on {len(self.reference.top):,} samples." if self.reference else ""
@@ -260,10 +297,6 @@ class Classifier:
     def _offered(self) -> pd.Index:
         return self.training.values.index if self.training else self.genes
 
-    @property
-    def _fewest_shared(self) -> float:
-        return min(FEWEST_SHARED, len(self._offered) / 2)
-
     def _cells(self, purpose: str) -> Training:
         if self.training is None:
             raise InputError(
@@ -271,10 +304,6 @@ class Classifier:
                 "Run `hemaclone fetch`, and start again from signatures.pretrained()."
             )
         return self.training
-
-    def _refitted(self, training: Training) -> "Classifier":
-        changed = replace(self, training=training)
-        return changed.with_settings(self.alpha, self.penalty, self.standardise)
 
     def _cohort(self, expression: pd.DataFrame) -> pd.DataFrame:
         expression = matrix.checked(pd.DataFrame(expression))
@@ -315,6 +344,14 @@ class Classifier:
         intercepts += np.median(chosen, axis=1) @ coefficients.to_numpy()
         weights = coefficients * chosen.std(axis=1, ddof=1, keepdims=True)
         return assignment.probabilities(z, weights, intercepts).to_numpy().argmax(axis=1)
+
+
+def _packed(table: pd.DataFrame) -> dict[str, Any]:
+    return {"index": table.index, "columns": table.columns, "data": table.to_numpy()}
+
+
+def _unpacked(table: dict[str, Any]) -> pd.DataFrame:
+    return pd.DataFrame(**table, dtype=float).rename_axis("gene")
 
 
 def shipped() -> Classifier:

@@ -10,7 +10,8 @@ from hemaclone.io.errors import InputError
 from hemaclone.parallel import Progress, Seed
 from hemaclone.signatures.classifier import Classifier
 from hemaclone.signatures.elastic_net import solver as elastic_net
-from hemaclone.signatures.training import per_sample, prepare
+from hemaclone.signatures.matrix import per_sample
+from hemaclone.signatures.training import prepare
 from hemaclone.text import quoted
 
 MOST_FOLDS = 5
@@ -58,10 +59,6 @@ def fit(
     >>> fit(cells, samples["label"], alpha=0.5, penalty=0.05).classes
     ('HSC', 'GMP', 'MEP')
     """
-    if alpha is not None and not 0 <= alpha <= 1:
-        raise ValueError(f"alpha must be from 0 (ridge) to 1 (lasso), not {alpha}.")
-    if penalty is not None and not 0 < penalty < np.inf:
-        raise ValueError(f"penalty must be above 0, not {penalty}. It is lambda, not its log.")
     training = prepare(expression, labels)
     if alpha is not None and penalty is not None:
         return Classifier.trained(training, alpha, penalty, standardise)

@@ -9,9 +9,11 @@ import pandas as pd
 
 from hemaclone.io.errors import InputError, SetAsideWarning
 from hemaclone.signatures import matrix
-from hemaclone.text import counted, listed, quoted
+from hemaclone.text import counted, quoted
 
 UNCLASSIFIED = "UC"
+"""The subtype of the samples whose class is least certain."""
+
 RESERVED = (UNCLASSIFIED, "best", "subtype")
 
 
@@ -58,7 +60,7 @@ class Training:
 def prepare(expression: pd.DataFrame, labels: Iterable[object]) -> Training:
     """Check a training set and centre it. A missing value counts as its gene's median."""
     expression = matrix.checked(expression).rename(index=str).rename_axis("gene")
-    classes = per_sample(labels, expression, "label")
+    classes = matrix.per_sample(labels, expression, "label")
     if not isinstance(classes.dtype, pd.CategoricalDtype):
         classes = classes.astype(pd.CategoricalDtype(classes.unique()))
     named = pd.Categorical(classes).remove_unused_categories().rename_categories(str)
@@ -77,20 +79,3 @@ def prepare(expression: pd.DataFrame, labels: Iterable[object]) -> Training:
             stacklevel=3,
         )
     return Training(expression.loc[medians.index].sub(medians, axis=0).fillna(0), named)
-
-
-def per_sample(values: Iterable[object], expression: pd.DataFrame, what: str) -> pd.Series:
-    """Return a value for each sample: by name from a Series or dict, otherwise in column order."""
-    given, samples = pd.Series(values), expression.columns
-    if isinstance(given.index, pd.RangeIndex):
-        if len(given) != len(samples):
-            raise InputError(
-                f"There are {counted(len(given), what)} for {counted(len(samples), 'sample')}. "
-                "The matrix needs genes in rows and samples in columns."
-            )
-        given = given.set_axis(samples)
-    given = given.reindex(samples)
-    if given.isna().any():
-        lacking = listed([*map(quoted, samples[given.isna()])], most=3)
-        raise InputError(f"There is no {what} for {lacking}. Give one, or leave the sample out.")
-    return given

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from scipy import stats
 
 from hemaclone import ehr, io
-from hemaclone.ehr.controls import Spans, index_days
+from hemaclone.ehr.cases import Spans, index_days
 from hemaclone.ehr.extract import TABLES
 
 MYELOID, MARROW = "prior myeloid malignancy", "marrow or spleen procedure"

@@ -141,7 +141,7 @@ def test_batches_and_json_give_the_same_matrix(size, monkeypatch):
     whole = features.matrix(extract, people)
     loaded = Features.from_dict(json.loads(json.dumps(features.to_dict(), allow_nan=False)))
     monkeypatch.setattr(module, "PIECE", 16)
-    monkeypatch.setattr("hemaclone.ehr.features.results.PIECE", 16)
+    monkeypatch.setattr("hemaclone.ehr.features.windows.PIECE", 16)
     batches = list(loaded.batches(extract, people.drop(columns="case"), size=size))
     assert len(batches[0]) == min(size, 60)
     assert_frame_equal(pd.concat(batches), whole, check_exact=True)

@@ -9,7 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from hemaclone import ehr, io
-from hemaclone.ehr.code_systems import name_codes
+from hemaclone.ehr.codes import name_codes
 from hemaclone.ehr.extract import BLOOD_COUNTS, BODY
 from hemaclone.ehr.readers import stored
 from hemaclone.ehr.readers.lab_names import LabNames

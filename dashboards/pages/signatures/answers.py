@@ -6,9 +6,7 @@ from typing import Any
 import pandas as pd
 
 from hemaclone import io, signatures, ui
-from hemaclone.signatures import plots
-from hemaclone.signatures.matrix import rows_for
-from hemaclone.signatures.training import UNCLASSIFIED
+from hemaclone.signatures import UNCLASSIFIED, plots, rows_for
 from hemaclone.text import counted, listed, quoted
 from pages.signatures import inputs
 from pages.signatures.inputs import Cohort, Memory

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, TypeVar
 import pandas as pd
 
 from hemaclone import datasets, io, signatures
-from hemaclone.signatures.assignment import SMALLEST_COHORT
+from hemaclone.signatures import SMALLEST_COHORT
 from hemaclone.text import counted
 
 ORIENTATIONS = {

@@ -10,18 +10,21 @@ import pandas as pd
 import pyarrow as pa
 
 from hemaclone import parallel
-from hemaclone.ehr.extract import BODY, Extract
+from hemaclone.ehr.extract import BODY, YEAR_DAYS, Extract
 from hemaclone.ehr.features import kernels
-from hemaclone.ehr.features.results import PIECE, STRATA, Results, gather
 from hemaclone.ehr.features.windows import (
     BODY_WINDOWS,
     DIAGNOSIS_WINDOWS,
     LAB_WINDOWS,
-    YEAR_DAYS,
+    PIECE,
+    STRATA,
+    Results,
+    gather,
     roster,
     span,
     within,
 )
+from hemaclone.text import Displayed
 
 MIN_CASES = 10
 MIN_RELATIVE_RISK = 2
@@ -31,7 +34,7 @@ _DIAGNOSIS = "system || ' ' || CASE WHEN system IN ('ICD9', 'ICD10') THEN code[:
 
 
 @dataclass(frozen=True, repr=False)
-class Features:
+class Features(Displayed):
     """What `learn_features` learned, which turns anyone's records into a row of numbers.
 
     Attributes

@@ -8,7 +8,7 @@ from pathlib import Path
 import pyarrow as pa
 from pyarrow import parquet
 
-from hemaclone.ehr.code_systems import name_codes
+from hemaclone.ehr.codes import name_codes
 from hemaclone.ehr.extract import Extract
 from hemaclone.ehr.readers import folders, sql
 from hemaclone.ehr.readers.assembly import Records, assemble, name_drugs

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import pyarrow as pa
 
-from hemaclone.ehr.code_systems import known_system, name_codes, system_by_form
+from hemaclone.ehr.codes import known_system, name_codes, system_by_form
 from hemaclone.ehr.extract import Extract
 from hemaclone.ehr.readers import folders
 from hemaclone.ehr.readers.assembly import Records, assemble, name_drugs

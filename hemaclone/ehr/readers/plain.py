@@ -8,7 +8,7 @@ from typing import Any, TypeAlias
 
 import pandas as pd
 
-from hemaclone.ehr.code_systems import known_system, name_codes
+from hemaclone.ehr.codes import known_system, name_codes
 from hemaclone.ehr.extract import Extract
 from hemaclone.ehr.readers import folders
 from hemaclone.ehr.readers.assembly import Records, assemble, name_drugs

@@ -1,7 +1,7 @@
 """Blood counts by age and sex: a survey's quantiles, joined by a Gaussian copula."""
 
 import os
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from functools import cache, cached_property
 
 import numpy as np
@@ -9,9 +9,9 @@ import pandas as pd
 from scipy.special import ndtr, ndtri
 
 from hemaclone import saved
-from hemaclone.ehr.extract import BLOOD_COUNTS
+from hemaclone.ehr.extract import BLOOD_COUNTS, SEXES
+from hemaclone.text import Displayed
 
-SEXES = ("female", "male")
 BANDS = (18, 30, 40, 50, 60, 70, 80, np.inf)
 SCORES = np.linspace(-2.5, 2.5, 11)
 """The normal scores at which quantiles are kept."""
@@ -21,7 +21,7 @@ _OLDEST = 110
 
 
 @dataclass(frozen=True, eq=False)
-class Calibration:
+class Calibration(Displayed):
     """The joint distribution of `BLOOD_COUNTS`. It holds no one's own values.
 
     Attributes
@@ -61,8 +61,11 @@ class Calibration:
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the calibration as JSON."""
-        content = {"ages": self.ages, "quantiles": self.quantiles, "correlation": self.correlation}
-        saved.save(path, KIND, content)
+        saved.save(path, KIND, asdict(self))
+
+    def _shown(self) -> list[str | pd.DataFrame]:
+        tests = list(BLOOD_COUNTS)
+        return ["Correlations within sex and age:", pd.DataFrame(self.correlation, tests, tests)]
 
 
 def calibrate(survey: pd.DataFrame) -> Calibration:

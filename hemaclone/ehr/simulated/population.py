@@ -7,9 +7,8 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import ArrayLike
 
-from hemaclone.ehr.controls import YEAR
-from hemaclone.ehr.extract import BLOOD_COUNTS, BODY
-from hemaclone.ehr.simulated import background, calibration, stories
+from hemaclone.ehr.extract import BLOOD_COUNTS, BODY, SEXES, YEAR_DAYS
+from hemaclone.ehr.simulated import calibration, stories
 
 PRODROME = {
     "rdw": 1.6,
@@ -27,7 +26,7 @@ WITHIN_PERSON = 0.3
 """The share of a test's variance that lies between one person's visits. It is an assumption."""
 
 _START, _ICD10_FROM, _END = np.array(["2003-01-01", "2014-01-01", "2016-12-31"], "M8[D]").view("i8")
-_TESTS = [*BLOOD_COUNTS.values(), *BODY.values(), *background.CHEMISTRY]
+_TESTS = [*BLOOD_COUNTS.values(), *BODY.values(), *stories.CHEMISTRY]
 
 
 @dataclass(frozen=True)
@@ -57,15 +56,15 @@ class Population:
         male = rng.random(size) < 0.49
         entry = np.where(rng.random(size) < 0.7, _START, rng.integers(_START, _END - 365, size))
         age = 18.01 + 72 * rng.beta(1.1, 1.7, size)
-        birth = entry - (age * YEAR).astype(int)
+        birth = entry - (age * YEAR_DAYS).astype(int)
         until_death = np.log1p(rng.exponential(size=size) * np.exp(0.09 * (87 - age))) / 0.09
         stay = np.minimum.reduce([until_death, rng.exponential(50, size), 99 - age])
-        exit = np.minimum(entry + (stay * YEAR).astype(int), _END)
+        exit = np.minimum(entry + (stay * YEAR_DAYS).astype(int), _END)
 
         # Everyone has a day on which AML would start. Only age on that day and sex decide who
         # gets it, so a case's earlier record is drawn as a control's is.
         onset = rng.integers(entry, exit, endpoint=True)
-        risk = np.exp(0.2 * ((onset - birth) / YEAR // 5)) * np.where(male, 1.3, 1)
+        risk = np.exp(0.2 * ((onset - birth) / YEAR_DAYS // 5)) * np.where(male, 1.3, 1)
         order = np.argsort(rng.exponential(size=size) / risk)
         first, last = numbers[0], numbers[-1] + 1
         true = round(cases * last) - round(cases * first)
@@ -75,8 +74,8 @@ class Population:
         story[order[true : true + len(decoys)]] = len(stories.CASES) + decoys % len(stories.DECOYS)
 
         child = story == list(stories.STORIES).index("child")
-        birth[child] = np.minimum(entry[child], onset[child] - int(16 * YEAR))
-        survival = rng.exponential(2 * YEAR, size).astype(int)
+        birth[child] = np.minimum(entry[child], onset[child] - int(16 * YEAR_DAYS))
+        survival = rng.exponential(2 * YEAR_DAYS, size).astype(int)
         died = np.maximum(np.minimum(exit, onset + survival), onset + stories.LAST_DAY)
         exit = np.where(story >= 0, died, exit)
         for number, told in enumerate(stories.STORIES.values()):
@@ -93,15 +92,15 @@ class Population:
             "people": self._table(
                 everyone,
                 birth=_dates(self.birth),
-                sex=_words(self.male, calibration.SEXES),
+                sex=_words(self.male, SEXES),
                 first_seen=_dates(self.entry),
                 last_seen=_dates(self.exit),
             ),
             "labs": self._labs(visits_per_year),
             "diagnoses": pa.concat_tables(
-                [self._coded("diagnoses", background.DIAGNOSES, 0.4), *self._enriched()]
+                [self._coded("diagnoses", stories.DIAGNOSES, 0.4), *self._enriched()]
             ),
-            "procedures": self._coded("procedures", background.PROCEDURES, 0.03),
+            "procedures": self._coded("procedures", stories.PROCEDURES, 0.03),
             "drugs": self._drugs(),
             "admissions": self._admissions(),
             "_truth": self._table(
@@ -124,10 +123,10 @@ class Population:
 
     def _events(self, per_year: float) -> tuple[np.ndarray, np.ndarray]:
         """Who and when, at a rate that differs between people and doubles in 30 years of age."""
-        scale = 30 * YEAR / np.log(2)
-        fifty = self.birth + 50 * YEAR
+        scale = 30 * YEAR_DAYS / np.log(2)
+        fifty = self.birth + 50 * YEAR_DAYS
         start, end = np.exp((self.entry - fifty) / scale), np.exp((self.exit + 1 - fifty) / scale)
-        mean = per_year * self.rng.gamma(2, 1 / 2, len(start)) * (end - start) * scale / YEAR
+        mean = per_year * self.rng.gamma(2, 1 / 2, len(start)) * (end - start) * scale / YEAR_DAYS
         who = np.repeat(np.arange(len(start)), self.rng.poisson(mean))
         day = fifty[who] + scale * np.log(self.rng.uniform(start[who], end[who]))
         return who, day.astype(int)
@@ -147,8 +146,8 @@ class Population:
         unwell = np.maximum(self.onset[ill] - self.rng.integers(0, 120, len(ill)), self.entry[ill])
         who, day = np.divmod(np.sort(np.r_[who, ill] * 2**16 + np.r_[day, unwell]), 2**16)
 
-        chance = np.r_[0.9, 0.4, np.geomspace(0.3, 0.004, len(background.CHEMISTRY))]
-        panels = [len(BLOOD_COUNTS), len(BODY), *[1] * len(background.CHEMISTRY)]
+        chance = np.r_[0.9, 0.4, np.geomspace(0.3, 0.004, len(stories.CHEMISTRY))]
+        panels = [len(BLOOD_COUNTS), len(BODY), *[1] * len(stories.CHEMISTRY)]
         ordered = self.rng.random((len(who), len(chance)), np.float32) < chance
         visit, test = np.divmod(np.flatnonzero(ordered.repeat(panels, axis=1)), len(_TESTS))
         value = np.empty(len(visit))
@@ -176,7 +175,7 @@ class Population:
         planted = [list(BLOOD_COUNTS).index(test) for test in PRODROME]
         shared = survey.correlation[:, planted]
         shift = shared @ np.linalg.solve(shared[planted], list(PRODROME.values()))
-        lead = self.rng.uniform(2 * YEAR, 4 * YEAR, len(self.male))
+        lead = self.rng.uniform(2 * YEAR_DAYS, 4 * YEAR_DAYS, len(self.male))
         ill = np.flatnonzero(self.story[who] >= 0)
         person = who[ill]
         before = self.onset[person] - day[ill]
@@ -185,7 +184,7 @@ class Population:
         overt = 1.5 * (1 - before / 150).clip(0, 1)
         scores[ill] += np.outer(np.minimum(early + overt, 3), shift)
 
-        counts = survey.counts(scores, (day - self.birth[who]) / YEAR, self.male[who])
+        counts = survey.counts(scores, (day - self.birth[who]) / YEAR_DAYS, self.male[who])
         steps = 10.0 ** np.array([1, 2, 0, 2, 1, 1, 1, 2, 2])  # as analysers round them
         return np.rint(counts * steps) / steps
 
@@ -196,7 +195,7 @@ class Population:
         return np.column_stack([(weight / (height / 100) ** 2).round(1), weight, height])
 
     def _chemistry(self, who: np.ndarray, test: np.ndarray) -> np.ndarray:
-        median, spread = np.array(list(background.CHEMISTRY.values())).T
+        median, spread = np.array(list(stories.CHEMISTRY.values())).T
         usual = self.rng.standard_normal((len(self.male), len(median)), np.float32)
         steps = (10 ** (2 - np.floor(np.log10(median))))[test]
         value = median[test] * np.exp(spread[test] * self._scores(usual[who, test]))
@@ -224,9 +223,9 @@ class Population:
         tables = []
         for name, mean in ENRICHED.items():
             who = np.repeat(np.arange(len(self.male)), self.rng.poisson(mean * self.strength))
-            day = self.onset[who] - self.rng.integers(0, int(3 * YEAR), len(who))
+            day = self.onset[who] - self.rng.integers(0, int(3 * YEAR_DAYS), len(who))
             seen = day >= self.entry[who]
-            tables.append(self._codes(who[seen], day[seen], 0, [*background.DIAGNOSES[name][:2]]))
+            tables.append(self._codes(who[seen], day[seen], 0, [*stories.DIAGNOSES[name][:2]]))
         return tables
 
     def _drugs(self) -> pa.Table:
@@ -234,7 +233,7 @@ class Population:
             self._table(
                 who, date=_dates(day), drug=_words(self.rng.choice(len(names), len(who)), names)
             )
-            for who, day, names in [(*self._events(0.3), background.DRUGS), *self._told("drugs")]
+            for who, day, names in [(*self._events(0.3), stories.DRUGS), *self._told("drugs")]
         )
 
     def _admissions(self) -> pa.Table:

@@ -7,8 +7,7 @@ import pandas as pd
 from scipy import optimize, special
 
 from hemaclone.io.errors import InputError
-from hemaclone.signatures.compare.groups import Moments, match_samples, moments, q_values
-from hemaclone.signatures.matrix import checked
+from hemaclone.signatures.matrix import Moments, checked, match_samples, moments, q_values
 from hemaclone.text import quoted
 from hemaclone.uncertainty import DoubtfulResultWarning
 

@@ -9,7 +9,7 @@ import pandas as pd
 from hemaclone.io.errors import InputError
 from hemaclone.io.sources import File
 from hemaclone.parallel import Seed, available_threads
-from hemaclone.signatures.compare.groups import examples, q_values
+from hemaclone.signatures.matrix import examples, q_values, require_distinct
 from hemaclone.signatures.read.gmt import read_gmt
 
 GeneSets: TypeAlias = File | Mapping[str, Iterable[str]]
@@ -146,11 +146,7 @@ def _by_subtype(
     for subtype, genes in measured.groupby("subtype", observed=True, sort=False):
         genes = genes.sort_values(["t", "gene"], ascending=[False, True])
         symbols = _symbols(genes["gene"])
-        if symbols.has_duplicates:
-            raise InputError(
-                f"Genes repeat: {examples(symbols[symbols.duplicated()].unique())}. "
-                "Average each gene's rows before testing."
-            )
+        require_distinct(symbols, "Genes repeat:", "Average each gene's rows before testing.")
         ranks = symbols.get_indexer(_symbols(spellings))[codes]
         owner, ranks = np.divmod(np.unique((owners * len(genes) + ranks)[ranks >= 0]), len(genes))
         parts = np.split(ranks, np.searchsorted(owner, np.arange(1, len(names))))

@@ -7,7 +7,7 @@ from scipy import special
 from hemaclone.io.cells.numbers import MISSING
 from hemaclone.io.errors import InputError
 from hemaclone.parallel import Seed
-from hemaclone.signatures.compare.groups import examples, match_samples, q_values
+from hemaclone.signatures.matrix import examples, match_samples, q_values
 from hemaclone.text import quoted
 
 MAX_LEVELS = 20

@@ -1,20 +1,22 @@
-"""Survival by subtype: curves, the log-rank test and Cox tables."""
+"""Survival by subtype: curves, tests and Cox tables, and how far they depend on the settings."""
 
 import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import product
 
 import numpy as np
 import pandas as pd
 
 from hemaclone import survival
 from hemaclone.io.errors import InputError, SetAsideWarning
-from hemaclone.signatures.compare.groups import examples, match_samples
-from hemaclone.text import counted, listed, quoted
+from hemaclone.signatures.classifier import Classifier
+from hemaclone.signatures.matrix import examples, match_samples
+from hemaclone.text import Displayed, counted, listed, quoted
 
 
 @dataclass(frozen=True, repr=False, eq=False)
-class SubtypeSurvival:
+class SubtypeSurvival(Displayed):
     """How survival differs between subtypes. Times are in years, and intervals are 95%.
 
     Attributes
@@ -48,12 +50,8 @@ class SubtypeSurvival:
     def __repr__(self) -> str:
         return f"{self._headline()}\n{self.counts.round(2).to_string(index=False)}"
 
-    def _repr_html_(self) -> str:
-        tables = (
-            table.to_html(index=False, na_rep="–", float_format="{:.3g}".format)
-            for table in (self.counts, self.multivariate.drop(columns=["n", "events"]))
-        )
-        return f"<p>{self._headline()}</p>{''.join(tables)}"
+    def _shown(self) -> list[str | pd.DataFrame]:
+        return [self._headline(), self.counts, self.multivariate.drop(columns=["n", "events"])]
 
     def _headline(self) -> str:
         return (
@@ -158,3 +156,39 @@ def _median(curve: pd.DataFrame) -> float:
     """When the curve falls to a half; midway to its next fall if it rests there, as in R."""
     reached, passed = (curve["time"][curve["survival"] < 0.5 + e].min() for e in (1e-9, -1e-9))
     return reached if np.isnan(passed) else (reached + passed) / 2
+
+
+def sensitivity(
+    classifier: Classifier,
+    expression: pd.DataFrame,
+    clinical: pd.DataFrame,
+    *,
+    alphas: Sequence[float] = (0.1, 0.5, 1),
+    log_penalties: Sequence[float] = (-3, -7),
+    standardise: Sequence[bool] = (False, True),
+) -> pd.DataFrame:
+    """Refit the classifier with other reasonable settings, and repeat the survival analysis.
+
+    Report the whole table. Choosing a row for its result is a multiple test.
+
+    Returns
+    -------
+    DataFrame
+        A row for each setting and ``subtype``: the ``hazard_ratio`` against the first class with
+        its 95% interval, ``log_rank_p``, and ``same_label``, the share of samples that keep the
+        subtype that ``classifier`` gave them.
+    """
+    own = classifier.classify(expression)["subtype"]
+    tables = []
+    for scaled, alpha, log_penalty in product(standardise, alphas, log_penalties):
+        refit = classifier.with_settings(alpha, np.exp(log_penalty), scaled).for_genes(expression)
+        subtypes = refit.classify(expression)["subtype"]
+        outcome = survival_by_subtype(subtypes, clinical)
+        ratios = outcome.univariate.rename(columns={"level": "subtype"})
+        settings = {"alpha": alpha, "log_penalty": log_penalty, "standardise": scaled}
+        tables.append(
+            ratios.assign(**settings)[
+                [*settings, "subtype", "hazard_ratio", "lower", "upper"]
+            ].assign(log_rank_p=outcome.log_rank.p, same_label=subtypes.eq(own).mean())
+        )
+    return pd.concat(tables, ignore_index=True)

@@ -257,9 +257,9 @@ def _check_settings(alphas: Floats, penalties: Floats) -> None:
     if alphas.ndim != 1 or penalties.ndim != 1 or not alphas.size or not penalties.size:
         raise ValueError("alphas and penalties must each be a list of one number or more.")
     if (bad := alphas[~((alphas >= 0) & (alphas <= 1))]).size:
-        raise ValueError(f"alpha must be from 0 to 1, not {bad[0]:g}.")
+        raise ValueError(f"alpha, the lasso's share, must be from 0 to 1, not {bad[0]:g}.")
     if (bad := penalties[~((penalties > 0) & np.isfinite(penalties))]).size:
-        raise ValueError(f"penalty must be a finite number above 0, not {bad[0]:g}.")
+        raise ValueError(f"penalty must be above 0, not {bad[0]:g}. It is lambda, not its log.")
 
 
 def _warn(where: str) -> None:

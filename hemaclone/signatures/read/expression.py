@@ -13,6 +13,7 @@ from hemaclone.io.errors import InputError, SetAsideWarning
 from hemaclone.io.expression import average_by_gene
 from hemaclone.io.record import Reading, attach, attached
 from hemaclone.io.sources import Source
+from hemaclone.signatures.matrix import require_distinct
 from hemaclone.signatures.read import genes
 from hemaclone.signatures.read.cells import open_table, read_numbers, refuse, text_columns
 from hemaclone.signatures.read.clinical import SAMPLE
@@ -237,12 +238,8 @@ def _check_samples(table: Layout, samples: list[str]) -> None:
         raise InputError(
             f"{table.name}: sample number {samples.index('') + 1} has no name. Add it."
         )
-    names = pd.Index(samples)
-    if len(repeated := names[names.duplicated()].unique()):
-        raise InputError(
-            f"{table.name} has more than one sample called {listed([*map(quoted, repeated)])}. "
-            "Give each a name of its own, or keep one."
-        )
+    problem = f"{table.name} has more than one sample called"
+    require_distinct(pd.Index(samples), problem, "Give each a name of its own, or keep one.")
 
 
 def _without_empty_samples(table: Layout, matrix: pd.DataFrame) -> pd.DataFrame:
