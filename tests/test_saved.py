@@ -1,5 +1,8 @@
+import json
 import os
+import re
 from functools import partial
+from pathlib import Path
 
 import pytest
 
@@ -39,9 +42,9 @@ def kind(request):
         (lambda text, _: text[: len(text) // 2], "may be cut short"),
         (lambda text, _: "", "may be cut short"),
         (lambda text, _: "[1, 2]", "not a whole saved model"),
-        (lambda text, _: text[: text.index('"format": 1')] + '"format": 1}', "not a whole"),
+        (lambda text, _: text[: text.index('"format": ')] + '"format": 1}', "not a whole"),
         (lambda text, name: text.replace(name, "curve", 1), "holds a curve, but a {} is needed"),
-        (lambda text, _: text.replace('"format": 1', '"format": 99'), "Upgrade hemaclone"),
+        (lambda text, _: re.sub(r'"format": \d+', '"format": 99', text), "Upgrade hemaclone"),
     ],
     ids=["truncated", "empty", "other JSON", "no content", "another kind", "newer"],
 )
@@ -52,6 +55,37 @@ def test_a_damaged_file_gets_a_clear_error(tmp_path, kind, damage, message):
     path.write_text(damage(path.read_text(), name))
     with pytest.raises(io.InputError, match=f"model.json .*{message.format(name)}"):
         load(path)
+
+
+def test_format_1_of_every_kind_still_opens(tmp_path, kind):
+    _, save, load = kind
+    save(path := tmp_path / "model.json")
+    path.write_text(json.dumps(json.loads(path.read_text()) | {"format": 1}))
+    assert load(path) is not None
+
+
+@pytest.mark.parametrize(("version", "steps"), [(1, "ab"), (2, "b"), (3, "")])
+def test_a_file_takes_the_migrations_that_came_after_it(tmp_path, monkeypatch, version, steps):
+    migrations = [lambda c: {"steps": c["steps"] + "a"}, lambda c: {"steps": c["steps"] + "b"}]
+    monkeypatch.setitem(saved.MIGRATIONS, "line", migrations)
+    saved.save(path := tmp_path / "model.json", "line", {"steps": ""})
+    content = json.loads(path.read_text())
+    assert content["format"] == 3
+    path.write_text(json.dumps(content | {"format": version}))
+    assert saved.load(path, "line", dict) == {"steps": steps}
+
+
+def test_the_first_fitness_priors_gain_the_later_terms_switched_off():
+    path = Path(__file__).parent / "fitness" / "prior-0.1.0.json"
+    before, after = json.loads(path.read_text()), saved.load(path, "fitness prior", dict)
+    later = dict.fromkeys(["slowing", "unsteadiness", "large_wander", "artefact_fading"], 0)
+    assert (after["noise"], after["depth"]) == (before["noise"] | later, None)
+
+
+def test_a_later_fitness_prior_in_format_1_keeps_its_terms():
+    path = saved.SHIPPED / "fitness.json"
+    before, after = json.loads(path.read_text()), saved.load(path, "fitness prior", dict)
+    assert after == {name: before[name] for name in before.keys() - {"hemaclone", "format"}}
 
 
 def test_an_interrupted_save_leaves_the_earlier_file(tmp_path, kind, monkeypatch):
