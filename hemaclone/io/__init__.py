@@ -10,8 +10,10 @@ from hemaclone.io.record import Reading, reading
 from hemaclone.io.sources import MAX_FILE_BYTES, MAX_UPLOAD_BYTES, File, Source, Upload
 from hemaclone.io.table import Table, read_table
 from hemaclone.io.units import Unit
+from hemaclone.io.variants import fields as variant_fields
 from hemaclone.io.variants.reader import read_variants
 from hemaclone.io.variants.samples import read_samples
+from hemaclone.io.variants.vcf import is_vcf
 from hemaclone.text import escape
 from hemaclone.vocabulary.changes import normalise_variant
 from hemaclone.vocabulary.genes import CONSEQUENCES, normalise_consequence, normalise_gene
@@ -40,6 +42,7 @@ __all__ = [
     "escape",
     "expression",
     "flag_variants",
+    "is_vcf",
     "normalise_consequence",
     "normalise_gene",
     "normalise_variant",
@@ -50,5 +53,6 @@ __all__ = [
     "reading",
     "table_bytes",
     "units",
+    "variant_fields",
     "write_table",
 ]

@@ -3,7 +3,7 @@
 import math
 import re
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import KW_ONLY, dataclass
+from dataclasses import KW_ONLY, dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -15,7 +15,7 @@ import pyarrow.compute as pc
 from hemaclone.io.cells import numbers
 from hemaclone.io.cells.column import Column
 from hemaclone.io.cells.dates import read_dates
-from hemaclone.io.errors import InputError
+from hemaclone.io.errors import Question
 from hemaclone.io.units import FRACTION, Unit, in_header, named
 from hemaclone.text import key, listed, quoted
 
@@ -110,7 +110,9 @@ class Choice(Field):
             for spelling in (str(value), *spellings)
         }
         example = ", ".join(f"{code}={value}" for code, value in enumerate(self.options, 1))
-        remedy = f"Say what codes mean with, for example, units={{'{self.name}': '{example}'}}."
+        index, texts = column.distinct()
+        choices, written = tuple(map(str, self.options)), tuple(filter(None, texts))
+        question = Question("units", self.name, choices, codes=written, example=example)
         in_header = re.findall(r"(\w+) ?= ?(\w+)", column.header)  # Sex (1=male, 2=female)
         codes = [
             f"{code}={meaning}"
@@ -121,15 +123,15 @@ class Choice(Field):
         for pair in re.split("[,;]", column.unit) if column.unit else codes:
             code, _, meaning = map(self._spelling, pair.partition("="))
             if meaning not in meanings:
-                raise InputError(f"{quoted(pair)} is no code for {self.name}. {remedy}")
+                raise column.wrong_unit(f"{quoted(pair)} is no code for {self.name}.", question)
             meanings[code] = meanings[meaning]
             column.notes.append(f"{code} is {meanings[code]}")
-        index, texts = column.distinct()
         values = pd.Series([text and meanings.get(self._spelling(text)) for text in texts])
-        options = listed(list(self.options), word="or")
         column.refuse(
             (values.isna().to_numpy() & pd.notna(texts))[index],
-            f"is not {options}. Correct it or leave it empty. {remedy}",
+            f"is not {listed(choices, word='or')}.",
+            "Correct it, leave it empty",
+            question,
         )
         return values.to_numpy()[index]
 
@@ -179,14 +181,14 @@ class Number(Field):
         if self.units:
             values = self._convert(column, values, marked)
         elif column.unit is not None:
-            raise InputError(f"{self.name} has no unit. Take it out of units=.")
+            raise column.wrong_unit(f"{self.name} has no unit to state.", Question("units"))
         if self.whole:
             column.refuse(values > np.floor(values), "is not a whole number. Give the count.")
         outside = (values < self.minimum) | (values > self.maximum)
         if self.positive:
             outside |= values <= 0
         if outside.any():
-            column.refuse(outside, self._out_of_range(column))
+            self._refuse_range(column, outside)
         return values
 
     def _interpret(self, column: Column) -> tuple[np.ndarray, dict[Unit, np.ndarray]]:
@@ -229,11 +231,13 @@ class Number(Field):
             # A spreadsheet shows 0.12 as 12% in a cell that is formatted so.
             may_be_formatted = column.layout.from_workbook and unit is FRACTION[1]
             if may_be_formatted and column.unit is None and values[bare].max() <= 1:
-                problem = "may be a percentage, or a fraction shown as one. Save the sheet as CSV"
-                self._ask(column, bare, problem)
+                problem = "may be a percentage, or a fraction shown as one."
+                self._ask(column, bare, problem, "Save the sheet as CSV")
             if not stated and unit is FRACTION[0] and column.origins[0].endswith(".."):
-                problem = "may be a percentage, since R turns (%) into dots. Correct the header"
-                self._ask(column, bare, problem)
+                problem = "may be a percentage, since R turns (%) into dots."
+                self._ask(column, bare, problem, "Correct the header")
+            if not stated:
+                column.questions.append(replace(self._question, answer=unit.name))
             conversions.append((unit, bare))
             self._record(column, unit, why)
         for unit, where in conversions:
@@ -247,7 +251,7 @@ class Number(Field):
             return (unit, "the header says") if unit else None
         if unit := named(column.unit, self.units):
             return unit, "you stated"
-        raise InputError(f"{quoted(column.unit)} is no unit of {self.name}. Use {self._choices}.")
+        raise column.wrong_unit(f"{quoted(column.unit)} is no unit of {self.name}.", self._question)
 
     def _unstated_unit(
         self, column: Column, values: np.ndarray, bare: np.ndarray
@@ -259,29 +263,29 @@ class Number(Field):
             if 2 * np.count_nonzero(bare & (values > low) & (values <= high)) > voters:
                 return unit, "most values say"
         if self.assume is None:
-            self._ask(column, bare, "has no unit. Name one in the header")
+            self._ask(column, bare, "has no unit.", "Name one in the header")
         return self.assume or self.units[0], "is usual"
 
-    def _ask(self, column: Column, where: np.ndarray, problem: str) -> None:
+    def _ask(self, column: Column, where: np.ndarray, problem: str, remedy: str) -> None:
         first = np.arange(len(where)) == where.argmax()
-        column.refuse(first, f"{problem}, or pass units={{'{self.name}': ...}}: {self._choices}.")
+        column.refuse(first, problem, remedy, self._question)
 
     def _record(self, column: Column, unit: Unit, why: str) -> None:
         if unit.per != 1:
             column.notes.append(f"converted from {unit.name} to {self.units[0].name}, as {why}")
 
     @property
-    def _choices(self) -> str:
-        return listed([quoted(unit.name) for unit in self.units], word="or")
+    def _question(self) -> Question:
+        return Question("units", self.name, tuple(unit.name for unit in self.units))
 
-    def _out_of_range(self, column: Column) -> str:
+    def _refuse_range(self, column: Column, outside: np.ndarray) -> None:
         bounds = [f"at least {self.minimum:g}"] if self.minimum > -math.inf else []
         bounds = ["above 0"] if self.positive else bounds
         bounds += [f"at most {self.maximum:g}"] if self.maximum < math.inf else []
         problem = f"is out of range: {self.name} must be {listed(bounds)}"
         if not self.units:
-            return f"{problem}. Correct it or leave it empty."
-        return (
-            f"{problem} ({'; '.join(column.notes) or self.units[0].name}). Correct it or, if the "
-            f"whole column is in another unit, name that in the header or units=: {self._choices}."
-        )
+            column.refuse(outside, f"{problem}. Correct it or leave it empty.")
+        else:
+            unit = "; ".join(column.notes) or self.units[0].name
+            remedy = "Correct it. If the whole column is in another unit, name that in the header"
+            column.refuse(outside, f"{problem} ({unit}).", remedy, self._question)

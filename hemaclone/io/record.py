@@ -6,13 +6,14 @@ from typing import Self
 
 import pandas as pd
 
-from hemaclone.text import counted, escape, listed, quoted
+from hemaclone.io.errors import Question
+from hemaclone.text import Displayed, counted, listed, quoted
 
 _KEY = "hemaclone.reading"
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Reading:
+class Reading(Displayed):
     """How a table was read. ``str()`` gives it in plain sentences.
 
     Attributes
@@ -31,6 +32,11 @@ class Reading:
         Why rows were set aside -> those rows, as the user's file or DataFrame numbers them.
     notes
         Anything else: titles skipped, ages worked out from dates.
+    questions
+        What the table left open and the reader settled, such as a unit that the values showed.
+        Each holds the answer that was taken, and the other choices.
+    parts
+        Each file's own record, if several were read together.
     earlier
         The record that the source already had, if it was a DataFrame from another reader.
     """
@@ -44,6 +50,24 @@ class Reading:
     notes: tuple[str, ...] = ()
     row_word: str = "row"
     earlier: "Reading | None" = None
+    questions: tuple[Question, ...] = ()
+    parts: "tuple[Reading, ...]" = ()
+
+    @staticmethod
+    def of(source: object) -> "Reading | None":
+        """The record of a DataFrame that came from a reader, and None for anything else."""
+        label = source.attrs.get(_KEY) if isinstance(source, pd.DataFrame) else None
+        return getattr(label, "reading", None)
+
+    def attach(self, frame: pd.DataFrame) -> None:
+        """Make this the frame's record."""
+        frame.attrs[_KEY] = label = _Label(self.source)
+        label.reading = self
+
+    def answer(self, option: str, field: str | None = None) -> str | None:
+        """The value that the reader chose for an option, if nothing stated one."""
+        asked = (q.answer for q in self.questions if (q.option, q.field) == (option, field))
+        return next(asked, None)
 
     @property
     def set_aside(self) -> pd.DataFrame:
@@ -72,11 +96,6 @@ class Reading:
     def __repr__(self) -> str:
         return "\n".join(self.sentences())
 
-    def _repr_html_(self) -> str:
-        first, *rest = map(escape, self.sentences())
-        items = "".join(f"<li>{line}</li>" for line in rest)
-        return f'<div class="tex2jax_ignore mathjax_ignore"><p>{first}</p><ul>{items}</ul></div>'
-
 
 def combined(records: Sequence[Reading], source: str) -> Reading:
     """One record for several files. Rows that were set aside are named with their file."""
@@ -101,6 +120,7 @@ def combined(records: Sequence[Reading], source: str) -> Reading:
         unused=tuple(dict.fromkeys(header for record in records for header in record.unused)),
         reasons={reason: pd.Index(rows) for reason, rows in reasons.items()},
         notes=tuple(f"{listed(files, most=3)}: {note}" for note, files in notes.items()),
+        parts=tuple(records),
     )
 
 
@@ -113,21 +133,11 @@ class _Label(str):
         return self
 
 
-def attach(frame: pd.DataFrame, record: Reading) -> None:
-    label = _Label(record.source)
-    label.reading = record
-    frame.attrs[_KEY] = label
-
-
-def attached(frame: pd.DataFrame) -> Reading | None:
-    return getattr(frame.attrs.get(_KEY), "reading", None)
-
-
 def reading(frame: pd.DataFrame) -> Reading:
     """How a frame was read: the columns taken, units converted and rows set aside.
 
     The record describes the frame as the reader returned it, and follows its copies and subsets.
     """
-    if (record := attached(frame)) is None:
+    if (record := Reading.of(frame)) is None:
         raise ValueError("This DataFrame has no reading record: it did not come from a reader.")
     return record

@@ -46,7 +46,8 @@ def load(source: File) -> Upload:
             check_size(name, path.stat().st_size)
             content = path.read_bytes()
         except OSError as error:
-            raise InputError(f"{path}: {error.strerror}. Check the name and folder.") from error
+            problem = f"{error.strerror}. Check the name and folder."
+            raise InputError(problem, source=str(path)) from error
     return Upload(name, _gunzip(name, content) if content.startswith(b"\x1f\x8b") else content)
 
 
@@ -55,7 +56,8 @@ def check_size(name: str, size: int, limit: int | None = None) -> None:
     if size > limit:
         raise InputError(
             f"{name} holds more than the limit of {limit / 1e6:,g} MB. "
-            "Keep only the rows and columns that the analysis needs."
+            "Keep only the rows and columns that the analysis needs.",
+            source=name,
         )
 
 
@@ -68,5 +70,6 @@ def _gunzip(name: str, content: bytes) -> bytes:
                 check_size(name, unpacked.tell() + len(block))
                 unpacked.write(block)
     except (OSError, EOFError, zlib.error) as error:
-        raise InputError(f"{name} is damaged or cut short ({error}). Copy it again.") from error
+        problem = f"{name} is damaged or cut short ({error}). Copy it again."
+        raise InputError(problem, source=name) from error
     return unpacked.getvalue()

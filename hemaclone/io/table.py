@@ -14,7 +14,7 @@ from hemaclone.io.cells.layout import Layout, find_table
 from hemaclone.io.cells.numbers import MISSING
 from hemaclone.io.errors import InputError, Question, SetAsideWarning
 from hemaclone.io.fields import Field
-from hemaclone.io.record import Reading, attach, attached
+from hemaclone.io.record import Reading
 from hemaclone.io.sources import Source
 from hemaclone.text import key, listed, quoted
 
@@ -76,18 +76,19 @@ class Table:
         for option, given in (("columns", columns), ("units", units)):
             if unknown := [name for name in given or () if name not in names]:
                 raise InputError(
-                    f"{option}= has the key {quoted(unknown[0])}, but its keys are our names for "
-                    f"the columns: {listed(names, most=40) or 'none here'}."
+                    f"{quoted(unknown[0])} is not among our names for the columns: "
+                    f"{listed(names, most=40) or 'none here'}.",
+                    question=Question(option),
                 )
         known = {key(str(header)) for header in (columns or {}).values() if header is not None}
         known.update(*(keys for field in fields for keys in field.keys))
         self._layout = find_table(source, sheet, lambda cell: bool(known) and key(cell) in known)
         self._layout = reshape(self._layout) if reshape else self._layout
         self._habits = Habits(self._layout)
-        self._earlier = attached(source) if isinstance(source, pd.DataFrame) else None
+        self._earlier = Reading.of(source)
         self._keys = [key(_REMARK.sub("", header)) for header in self.header]
         self._chosen = {
-            name: None if header is None else self._locate(str(header))
+            name: None if header is None else self._layout.locate(name, str(header))
             for name, header in (columns or {}).items()
         }
         self._ignored: set[int] = set()
@@ -97,9 +98,9 @@ class Table:
         if self._layout.summary_rows:
             self._reasons["a summary of the rows above"] = pd.Index(self._layout.summary_rows)
         if not (len(self) or may_be_empty):
-            raise InputError(f"{self.name} has no rows. Add at least one below the header.")
+            raise self._layout.error(f"{self.name} has no rows. Add at least one below the header.")
         if max_rows is not None and len(self) > max_rows:
-            raise InputError(
+            raise self._layout.error(
                 f"{self.name} has {len(self):,} rows, and the limit is {max_rows:,}. "
                 "Keep only those that the analysis needs."
             )
@@ -170,12 +171,10 @@ class Table:
     def lacks(self, field: Field, wanted: str | None = None) -> InputError:
         """The error for a column that is absent or empty. `wanted` can describe alternatives."""
         if column := self._find(field):
-            return InputError(f"{self.name}, column {quoted(column.header)} is empty. Fill it in.")
-        return InputError(
-            f"{self.name} has no column for {wanted or field.name}. "
-            f"Its columns are {self._listed_header}. "
-            f"Name one {quoted(field.name)}, or pass columns={{'{field.name}': ...}}."
-        )
+            problem = f"{self.name}, column {quoted(column.header)} is empty. Fill it in."
+            return self._layout.error(problem, column=column.header, field=field.name)
+        problem = f"no column for {wanted or field.name}"
+        return self._layout.which_column(field.name, problem, f"Name one {quoted(field.name)}")
 
     def refuse(
         self,
@@ -219,7 +218,7 @@ class Table:
                 values[name] = Column(self._layout, self._habits, position, name).infer()
         record = self._record(unused=() if keep_others else tuple(others.values()))
         if len(self) and not self.kept.any():
-            raise InputError(" ".join([f"{self.name} has no usable rows.", *record.losses()]))
+            raise self._layout.error(f"{self.name} has no usable rows. {' '.join(record.losses())}")
         if losses := [*self._layout.warnings, *record.losses()]:
             warnings.warn(f"{self.name}: {' '.join(losses)}", SetAsideWarning, stacklevel=3)
         if not self.kept.all():
@@ -228,13 +227,8 @@ class Table:
         renamed = any(name != header for name, header in record.columns.items())
         changed = renamed or record.conversions or record.unused or record.reasons
         is_reread = self._earlier is not None and self._earlier.columns and not changed
-        attach(frame, self._earlier if self._earlier and is_reread else record)
+        (self._earlier if self._earlier and is_reread else record).attach(frame)
         return frame
-
-    @property
-    def _listed_header(self) -> str:
-        own = self._layout.unstacked_header or self.header
-        return listed([quoted(name) for name in dict.fromkeys(own)], most=30)
 
     def _record(self, unused: tuple[str, ...]) -> Reading:
         return Reading(
@@ -247,21 +241,8 @@ class Table:
             notes=(*self._layout.notes, *self._layout.warnings),
             row_word=self._layout.row_word,
             earlier=self._earlier,
+            questions=tuple(q for c in (self._layout, *self._taken.values()) for q in c.questions),
         )
-
-    def _locate(self, header: str) -> int:
-        """The position of a column that the user named."""
-        for stacked, origins in self._layout.stacked.items():
-            if key(header) in map(key, origins):
-                return self.header.index(stacked)
-        found = [i for i, label in enumerate(self.header) if label == header]
-        found = found or [i for i, label in enumerate(self.header) if key(label) == key(header)]
-        if len(found) != 1:
-            raise InputError(
-                f"{self.name} has {len(found) or 'no'} columns called {quoted(header)}. "
-                f"Give columns= a name that appears once among {self._listed_header}."
-            )
-        return found[0]
 
     def _is_copy(self, one: int, other: int) -> bool:
         """Whether a column was written twice, name and all."""
@@ -274,11 +255,12 @@ class Table:
             found = [i for i, k in enumerate(self._keys) if k in keys]
             found = [i for i in found if i not in {*self._chosen.values(), *self._ignored}]
             if not all(self._is_copy(i, found[0]) for i in found[1:]):
-                headers = [self.header[i] for i in found]
-                raise InputError(
-                    f"{self.name}: columns {listed([*map(quoted, headers)])} could each be "
-                    f"{field.name}. Rename or remove all but one, or choose with "
-                    f"columns={{'{field.name}': {quoted(headers[0])}}}."
+                headers = tuple(self.header[i] for i in found)
+                raise self._layout.error(
+                    f"columns {listed([*map(quoted, headers)])} could each be {field.name}.",
+                    field=field.name,
+                    remedy="Rename or remove all but one",
+                    question=Question("columns", field.name, headers, example=headers[0]),
                 )
             if found:
                 position = found[0]

@@ -125,7 +125,7 @@ def test_two_candidates_are_both_named_and_columns_chooses():
     assert chosen.to_dict("list") == {"vaf": [0.2], "VAF": [0.1]}
     with pytest.raises(io.InputError, match="no columns called 'AF'"):
         io.read_table(frame, [common.VAF], columns={"vaf": "AF"})
-    with pytest.raises(io.InputError, match=r"keys are our names.*vaf"):
+    with pytest.raises(io.InputError, match=r"not among our names.*vaf"):
         io.read_table(frame, [common.VAF], columns={"VAF": "vaf"})
 
 

@@ -9,7 +9,7 @@ from hemaclone.io.cells.column import Column, Habits
 from hemaclone.io.cells.dates import read_dates
 from hemaclone.io.cells.grid import TOP_ROWS, as_utf8, read_grids
 from hemaclone.io.cells.layout import ROW_ID, Layout, as_text, find_in_file, find_table, flatten
-from hemaclone.io.sources import load
+from hemaclone.io.sources import check_size, load
 
 __all__ = [
     "ROW_ID",
@@ -19,6 +19,7 @@ __all__ = [
     "Layout",
     "as_text",
     "as_utf8",
+    "check_size",
     "find_in_file",
     "find_table",
     "flatten",

@@ -54,6 +54,7 @@ class Column:
     name: str
     unit: str | None = None
     notes: list[str] = field(default_factory=list)
+    questions: list[Question] = field(default_factory=list)
 
     @property
     def header(self) -> str:
@@ -112,16 +113,20 @@ class Column:
             return
         first, others = int(where.argmax()), int(where.sum()) - 1
         cell = self.cells.iloc[first] if isinstance(self.cells, pd.Series) else self.cells[first]
-        raise InputError(
+        raise self.layout.error(
             f"{quoted(cell)} {problem}",
-            source=self.layout.name,
             row=self.layout.rows[first],
             column=self.origins[first % len(self.origins)],
-            row_word=self.layout.row_word,
             other_rows=others,
             field=self.name,
             remedy=remedy,
             question=question,
+        )
+
+    def wrong_unit(self, problem: str, question: Question) -> InputError:
+        """The error for a stated unit that cannot be the column's."""
+        return self.layout.error(
+            problem, column=self.origins[0], field=self.name, question=question
         )
 
     def plain_numbers(self, *, whole: bool) -> Any:

@@ -1,12 +1,14 @@
 """Text to dates, without guessing whether the day or the month comes first."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from hemaclone.io.cells.column import Column
-from hemaclone.io.errors import InputError
+from hemaclone.io.errors import Question
 from hemaclone.text import key, quoted
 
 _CLEAR = ("%Y %m %d", "%d %b %Y", "%d %B %Y", "%b %d %Y", "%B %d %Y", "%d%b%Y", "%Y %b %d")
@@ -37,11 +39,9 @@ def _proven_order(parts: pd.Series) -> str | None:
 
 
 def read_dates(column: Column) -> np.ndarray:
+    question = Question("units", column.name, ("day first", "month first"))
     if column.unit is not None and key(column.unit) not in _ORDERS:
-        raise InputError(
-            f"{quoted(column.unit)} is no order for the dates in {quoted(column.header)}. "
-            "Use 'day first' or 'month first'."
-        )
+        raise column.wrong_unit(f"{quoted(column.unit)} is no order for dates.", question)
     parts, index = _distinct(column.text)
     dates = _parse(parts, _CLEAR[0])
     for pattern in _CLEAR[1:]:
@@ -53,12 +53,14 @@ def read_dates(column: Column) -> np.ndarray:
             day, month = (_parse(parts, pattern) for pattern in _ORDERS.values())
             column.refuse(
                 ((day != month) & (day.notna() | month.notna())).to_numpy()[index],
-                "is in a column that does not show whether the day or the month comes first. "
-                f"Write dates as 2024-01-31, or pass units={{'{column.name}': 'day first'}} "
-                "or 'month first'.",
+                "is in a column that does not show whether the day or the month comes first.",
+                "Write dates as 2024-01-31",
+                question,
             )
         else:
             column.notes.append(order.replace("first", " first"))
+            if not column.unit:
+                column.questions.append(replace(question, answer=column.notes[-1]))
         dates = dates.fillna(_parse(parts, _ORDERS[order or "dayfirst"]))
     values = dates.to_numpy()[index]
     column.refuse(

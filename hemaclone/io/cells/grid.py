@@ -188,7 +188,7 @@ def _read_delimited(file: Upload) -> Grid:
     quotes = content.count(b'"') if b'"' in content else 0
     # In a narrow table, a note of two lines can look like a swallowed row.
     if quotes % 2 or (quotes and width > 3 and _count_lines(content) > len(widths)):
-        _check_quotes(file.name, columns, separator, width)
+        _check_quotes(columns, separator, width)
     may_be_guarded = b"'" in content
     for index, column in enumerate(columns):  # in place, so that only one is held twice at a time
         if any(map(_may_have_spaces, column.chunks)):
@@ -221,12 +221,13 @@ def _with_rows(columns: list[pa.ChunkedArray], rows: dict[int, list[str]]) -> li
     return merged
 
 
-def _check_quotes(name: str, columns: list[pa.ChunkedArray], separator: str, width: int) -> None:
+def _check_quotes(columns: list[pa.ChunkedArray], separator: str, width: int) -> None:
     """Refuse a cell that has swallowed whole rows, as one does after a stray quotation mark."""
     a_row = rf"[\r\n]([^\r\n{separator}]*[{separator}]){{{min(max(width - 1, 1), 20)}}}"
     for column in columns:
         if (at := pc.index(pc.match_substring_regex(column, a_row), True).as_py()) >= 0:
             raise InputError(
-                f"{name}, row {at + 1}: the cell {quoted(column[at])} runs on into the rows below. "
-                "Close or remove its quotation mark."
+                f"the cell {quoted(column[at])} runs on into the rows below. "
+                "Close or remove its quotation mark.",
+                row=at + 1,
             )

@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -12,7 +13,7 @@ import pyarrow.compute as pc
 
 from hemaclone.io.cells.grid import TOP_ROWS, Grid, read_grids
 from hemaclone.io.cells.numbers import MISSING
-from hemaclone.io.errors import InputError
+from hemaclone.io.errors import InputError, Question
 from hemaclone.io.sources import Source, Upload, check_size, load
 from hemaclone.io.units import is_unit
 from hemaclone.text import key, listed, quoted
@@ -42,6 +43,32 @@ class Layout:
     summary_rows: list[int] = field(default_factory=list)
     stacked: dict[str, list[str]] = field(default_factory=dict)  # header -> those it was made from
     unstacked_header: list[str] | None = None
+    questions: list[Question] = field(default_factory=list)
+
+    def error(self, problem: str, **details: Any) -> InputError:
+        """An error in this table. The details are those of `InputError`."""
+        return InputError(problem, source=self.name, row_word=self.row_word, **details)
+
+    def which_column(self, name: str, has: str, remedy: str = "") -> InputError:
+        """The error that asks for a field's column. `has` says what the table has instead."""
+        headers = tuple(dict.fromkeys(self.unstacked_header or self.header))
+        return self.error(
+            f"{self.name} has {has}. Its columns are {listed([*map(quoted, headers)], most=30)}.",
+            field=name,
+            remedy=remedy,
+            question=Question("columns", name, headers),
+        )
+
+    def locate(self, name: str, header: str) -> int:
+        """The position of the column that the user named for a field."""
+        for stacked, origins in self.stacked.items():
+            if key(header) in map(key, origins):
+                return self.header.index(stacked)
+        found = [i for i, label in enumerate(self.header) if label == header]
+        found = found or [i for i, label in enumerate(self.header) if key(label) == key(header)]
+        if len(found) != 1:
+            raise self.which_column(name, f"{len(found) or 'no'} columns called {quoted(header)}")
+        return found[0]
 
     def column(self, position: int) -> pa.ChunkedArray | pd.Series:
         cells = self.cells
@@ -70,31 +97,50 @@ def find_table(source: Source, sheet: str | None, is_name: Callable[[str], bool]
     return find_in_file(load(source), sheet, is_name)
 
 
-def find_in_file(file: Upload, sheet: str | None, is_name: Callable[[str], bool]) -> Layout:
-    """As `find_table`, for a file that is already loaded and unpacked."""
+def find_in_file(
+    file: Upload, sheet: str | None, is_name: Callable[[str], bool], *, skipped: int = 0
+) -> Layout:
+    """As `find_table`, for a file that is already loaded and unpacked.
+
+    If it is the header and one block of a longer file, `skipped` counts the rows between the two.
+    """
+    try:
+        return _from_file(file, sheet, is_name, skipped)
+    except InputError as error:
+        error.source = error.source or file.name
+        if isinstance(error.row, int):
+            error.row += skipped
+        raise
+
+
+def _from_file(
+    file: Upload, sheet: str | None, is_name: Callable[[str], bool], skipped: int
+) -> Layout:
     if file.content.startswith(b"PAR1"):
         frame = _read_parquet(file)
         return _from_frame(file.name, frame, pd.RangeIndex(1, len(frame) + 1), "row")
     grids = [grid for grid in read_grids(file) if grid.filled.any()]
     if not grids:
         raise InputError(f"{file.name} is empty. It needs a header and at least one row.")
-    sheets = [grid.sheet for grid in grids if grid.sheet]
+    sheets = tuple(grid.sheet for grid in grids if grid.sheet)
     if sheet is not None and not (grids := [grid for grid in grids if grid.sheet == sheet]):
-        present = listed([*map(quoted, sheets)]) or "none"
-        raise InputError(f"{file.name} has no sheet {quoted(sheet)} with data. It has {present}.")
+        problem = f"{file.name} has no sheet {quoted(sheet)} with data."
+        raise InputError(problem, question=Question("sheet", choices=sheets))
     found = [(grid, *_find_header(grid, is_name)) for grid in grids]
     # A cover sheet has no known names, and as a rule one column.
     grid, start, most = max(found, key=lambda each: (each[2], each[0].filled.max() > 1))
-    if len(rivals := [g.sheet for g, _, known in found if known > max(most / 2, 1)]) > 1:
+    if len(rivals := [str(g.sheet) for g, _, known in found if known > max(most / 2, 1)]) > 1:
         raise InputError(
-            f"{file.name}: sheets {listed([*map(quoted, rivals)])} could each be the table. "
-            f"Save one as a file of its own, or choose with sheet={quoted(rivals[0])}."
+            f"{file.name}: sheets {listed([*map(quoted, rivals)])} could each be the table.",
+            remedy="Save one as a file of its own",
+            question=Question("sheet", choices=tuple(rivals)),
         )
     name = f"{file.name}, sheet {quoted(grid.sheet)}" if len(sheets) > 1 else file.name
-    layout = _from_grid(name, grid, start)
+    layout = _from_grid(name, grid, start, skipped)
     if others := [quoted(other.sheet) for other in grids if other is not grid]:
         sentences = layout.notes if most > 1 else layout.warnings
         sentences.append(f"Only this sheet was read, not {listed(others)}.")
+        layout.questions.append(Question("sheet", choices=sheets, answer=grid.sheet))
     return layout
 
 
@@ -202,14 +248,13 @@ def _is_units(row: tuple[str, ...]) -> bool:
     )
 
 
-def _from_grid(name: str, grid: Grid, start: int) -> Layout:
+def _from_grid(name: str, grid: Grid, start: int, skipped: int) -> Layout:
     filled = np.flatnonzero(grid.filled)
     above, body = filled[filled < start], filled[filled > start]
     header, *first = (list(row) for row in grid.rows([start, *body[:1]]))
     if header[0] and all(_is_value(cell) for cell in header if cell):
-        raise InputError(
-            f"{name}, row {start + 1}: these are values, not column names. Add a header above them."
-        )
+        problem = "these are values, not column names. Add a header above them."
+        raise InputError(problem, source=name, row=start + 1)
     notes = [f"The header is row {start + 1}; what is above it was skipped."] if above.size else []
     if grid.encoding == "cp1252":
         notes.append("Read as Windows-1252 text. If letters look wrong, save it as CSV (UTF-8).")
@@ -228,11 +273,12 @@ def _from_grid(name: str, grid: Grid, start: int) -> Layout:
         ]
         notes.append(f"Row {body[0] + 1} was read as the columns' units.")
         body = body[1:]
+    shift = 1 + skipped  # from a position below the header to the user's row
     if (repeats := _repeats_of(grid, start, body)).size:
-        notes.append(f"Skipped the header where it comes again (row {listed(list(repeats + 1))}).")
+        notes.append(f"Skipped the header where it comes again (row {listed([*repeats + shift])}).")
         body = np.setdiff1d(body, repeats, assume_unique=True)
     footnotes, summaries = _find_footer(grid, body, sum(map(bool, header)))
-    notes += [f"Row {at + 1} was skipped as a footnote." for at in footnotes]
+    notes += [f"Row {at + shift} was skipped as a footnote." for at in footnotes]
     body = body[: len(body) - len(footnotes) - len(summaries)]
     if body.size and body[-1] - body[0] + 1 == body.size:
         cells = [column.slice(body[0], body.size) for column in grid.columns]
@@ -246,10 +292,10 @@ def _from_grid(name: str, grid: Grid, start: int) -> Layout:
         name,
         labels,
         [cells[i] for i in kept],
-        pd.Index(body + 1),
+        pd.Index(body + shift),
         from_workbook=grid.sheet is not None,
         notes=notes,
-        summary_rows=[at + 1 for at in summaries],
+        summary_rows=[at + shift for at in summaries],
     )
 
 
@@ -351,6 +397,8 @@ def _align(
             return ["", *header[:-1]]
     at = body[min(overlong)]
     raise InputError(
-        f"{name}, row {at + 1}: {grid.widths[at]} cells under a header of {width}. Name every "
-        f"column, and put quotation marks round any cell that contains {grid.separator!r}."
+        f"{grid.widths[at]} cells under a header of {width}. Name every column, "
+        f"and put quotation marks round any cell that contains {grid.separator!r}.",
+        source=name,
+        row=int(at) + 1,
     )

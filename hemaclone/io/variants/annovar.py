@@ -36,7 +36,7 @@ def with_reads(layout: Layout) -> Layout:
     if at is None:
         return layout
     if others[-1] > at + 1:
-        raise InputError(
+        raise layout.error(
             f"{layout.name} has the reads of {others[-1] - at} samples and none of their names. "
             "Read the annotated VCF instead, or annotate one sample at a time."
         )
@@ -55,7 +55,7 @@ def with_reads(layout: Layout) -> Layout:
                     sample, len(alleles) > 1 and alleles.index(allele), len(alleles)
                 )
             except InputError as error:
-                raise InputError(f"{layout.name}, {layout.row_word} {row}: {error}") from error
+                raise layout.error(error.problem, row=row) from error
         else:  # ANNOVAR respells indels
             doubtful.append(row)
         reads.append(found.values if found else (None,) * len(READS))

@@ -8,8 +8,8 @@ from pathlib import Path
 
 import pandas as pd
 
-from hemaclone.io.errors import InputError
-from hemaclone.io.record import Reading, attach, combined, reading
+from hemaclone.io.errors import InputError, Question
+from hemaclone.io.record import Reading, combined, reading
 from hemaclone.io.sources import Source, Upload
 from hemaclone.io.variants.calls import Columns, read_calls
 from hemaclone.io.variants.naming import name_variants
@@ -124,7 +124,7 @@ def read_variants(
     ours = {name: _plain(calls[name]) for name in _ORDER if name in calls}
     others = {name: calls[name] for name in calls if name not in ours}
     variants = pd.DataFrame(ours | others, copy=False)
-    attach(variants, replace(record, notes=(*record.notes, *notes)) if notes else record)
+    (replace(record, notes=(*record.notes, *notes)) if notes else record).attach(variants)
     return variants
 
 
@@ -170,7 +170,7 @@ def _name_sample(calls: pd.DataFrame, file_name: str, listing: pd.DataFrame | No
 def _join(parts: list[pd.DataFrame]) -> tuple[pd.DataFrame, Reading]:
     records = [reading(part) for part in parts]
     # A file of small percentages looks like fractions, so files must not each decide alone.
-    guessed = [r.source for r in records if "most values" in r.conversions.get("vaf", "")]
+    guessed = [r.source for r in records if r.answer("units", "vaf") == "percent"]
     plain = [
         record.source
         for part, record in zip(parts, records, strict=True)
@@ -179,8 +179,10 @@ def _join(parts: list[pd.DataFrame]) -> tuple[pd.DataFrame, Reading]:
     ]
     if guessed and plain:
         raise InputError(
-            f"The VAFs look like percentages in {guessed[0]} but like fractions in {plain[0]}. "
-            "Pass units={'vaf': 'percent'}, or name the unit in each header."
+            f"The VAFs look like percentages in {guessed[0]} but like fractions in {plain[0]}.",
+            field="vaf",
+            remedy="Name the unit in each header",
+            question=Question("units", "vaf", ("fraction", "percent")),
         )
     filled = [part for part in parts if len(part)] or parts[:1]
     calls = pd.concat(
@@ -196,10 +198,13 @@ def _require(calls: pd.DataFrame, names: Collection[str], record: Reading) -> No
     for name in names:
         if name not in calls or (len(calls) and calls[name].isna().all()):
             unused = f" Its other columns are {listed([*map(quoted, record.unused)], most=30)}."
-            sheet = ", or samples= a sample sheet" if name in ("person", "age", "sex") else ""
+            sheet = " or a sample sheet" if name in ("person", "age", "sex") else ""
             raise InputError(
-                f"{record.source} gives no {name}.{unused if record.unused else ''} "
-                f"Add a column {quoted(name)}, or pass columns={{'{name}': ...}}{sheet}."
+                f"{record.source} gives no {name}.{unused if record.unused else ''}",
+                source=record.source,
+                field=name,
+                remedy=f"Add a column {quoted(name)}{sheet}",
+                question=Question("columns", name, record.unused),
             )
 
 

@@ -12,7 +12,7 @@ from typing import Any
 import pandas as pd
 
 from hemaclone.io.errors import InputError, SetAsideWarning
-from hemaclone.io.record import Reading, attach
+from hemaclone.io.record import Reading
 from hemaclone.io.sources import File, Source, Upload, load
 from hemaclone.io.variants.vcf_annotation import Annotation, change
 from hemaclone.io.variants.vcf_reads import FORMAT_FIELDS, READS, allele_reads, number
@@ -95,11 +95,11 @@ def vcf_calls(source: File) -> pd.DataFrame:
         try:
             calls.read()
         except InputError as error:
-            raise InputError(f"{file.name}, line {calls.line}: {error}") from error
+            raise error.at(source=file.name, row=calls.line, row_word="line") from error
     frame, record = calls.finish()
     if losses := record.losses():
         warnings.warn(f"{file.name}: {' '.join(losses)}", SetAsideWarning, stacklevel=2)
-    attach(frame, record)
+    record.attach(frame)
     return frame
 
 
@@ -239,7 +239,8 @@ class _Calls:
                 try:
                     reads = allele_reads(call.data, allele, len(alts))
                 except InputError as error:
-                    raise InputError(f"sample {quoted(call.sample)}: {error} {_AGAIN}") from error
+                    problem = f"sample {quoted(call.sample)}: {error.problem} {_AGAIN}"
+                    raise InputError(problem) from error
                 if reads:
                     self._rows.append((call.sample, *site, *reads.values, frequency, verdict))
                     self._read_fields.add(reads.fields)

@@ -12,13 +12,15 @@ import pyarrow as pa
 from hemaclone.io import common, units
 from hemaclone.io.cells import numbers
 from hemaclone.io.cells.layout import Layout
-from hemaclone.io.errors import InputError
+from hemaclone.io.errors import InputError, Question
 from hemaclone.io.fields import Field, Label, Number
 from hemaclone.io.variants import fields
-from hemaclone.text import listed, quoted
+from hemaclone.text import key, listed, quoted
 
 YOUNGEST = 15
 """A smaller number in a header counts visits, and is no age."""
+
+BY_SHEET = Question("samples", example="samples.csv")
 
 _NUMBER = r"\d+(?:[.,]\d+)?"
 _ORDINAL = r"visit|wave|phase|time ?point|draw|sample|vaf|tp|t|v"
@@ -86,13 +88,12 @@ class Stacker:
         stack = _Stack(layout, blocks)
         sources: dict[Field, dict[tuple[str, str], int]] = defaultdict(dict)
         for slot in slots:
-            if sources[slot.field].setdefault(
-                at := (slot.visit, slot.replicate), slot.position
-            ) != (slot.position):
-                pair = [quoted(layout.header[i]) for i in (sources[slot.field][at], slot.position)]
-                raise InputError(
-                    f"{layout.name}: columns {listed(pair)} could each be {slot.field.name} at one "
-                    "visit. Rename or remove one."
+            first = sources[slot.field].setdefault((slot.visit, slot.replicate), slot.position)
+            if first != slot.position:
+                pair = listed([quoted(layout.header[i]) for i in (first, slot.position)])
+                raise layout.error(
+                    f"columns {pair} could each be {slot.field.name} at one visit. "
+                    "Rename or remove one."
                 )
         self._date(stack, names, sources)
         for field, positions in sources.items():
@@ -105,8 +106,8 @@ class Stacker:
 
     def _find(self, layout: Layout, field: Field) -> int | None:
         named = self.named.get(field.name, field.name)
-        groups = [frozenset([units.key(str(named))])] if field.name in self.named else field.keys
-        keys = [units.key(header) for header in layout.header]
+        groups = [frozenset([key(str(named))])] if field.name in self.named else field.keys
+        keys = [key(header) for header in layout.header]
         return next((i for group in groups for i, k in enumerate(keys) if k in group), None)
 
     def _listed_slots(self, layout: Layout) -> list[_Slot]:
@@ -117,15 +118,12 @@ class Stacker:
         measures = [headers for name, headers in lists.items() if by_name.get(name) in _MEASURES]
         if not measures or lists.keys() - by_name or len({*map(len, lists.values())}) > 1:
             raise InputError(
-                "Lists in columns= give one column for each visit, so they must be of one length, "
-                f"include vaf or read counts, and be for {listed([*by_name], word='or')}."
+                "Lists give one column for each visit, so they must be of one length, "
+                f"include vaf or read counts, and be for {listed([*by_name], word='or')}.",
+                question=Question("columns"),
             )
-        for header in (str(header) for headers in lists.values() for header in headers):
-            if header not in layout.header:
-                present = listed([*map(quoted, layout.header)], most=30)
-                raise InputError(f"{layout.name} has no column {quoted(header)}. It has {present}.")
         return [
-            _Slot(layout.header.index(str(header)), by_name[name], str(visit))
+            _Slot(layout.locate(name, str(header)), by_name[name], str(visit))
             for name, headers in lists.items()
             for header, visit in zip(headers, measures[0], strict=True)
         ]
@@ -197,11 +195,11 @@ class Stacker:
         elif all(spans.values()):
             stack.write(fields.ELAPSED, spans)
         else:
-            raise InputError(
+            raise layout.error(
                 f"{layout.name} has {len(names)} visits but one age, in column "
-                f"{quoted(layout.header[baseline])}. "
-                "Add an age for each, as in 'age_1' and 'age_2', or pass samples= a sheet of "
-                "person, visit and age."
+                f"{quoted(layout.header[baseline])}.",
+                remedy="Add an age for each, as in 'age_1' and 'age_2'",
+                question=BY_SHEET,
             )
         stack.gather(fields.BASELINE_AGE, {(name, ""): baseline for name in names})
 
@@ -231,8 +229,8 @@ class _Stack:
         stated = {units.in_header(layout.header[i], choices) for i in found if i is not None}
         stated = {unit if unit and unit.per != 1 else None for unit in stated}
         if len(stated) > 1:
-            raise InputError(
-                f"{layout.name}: columns {listed([*map(quoted, headers)])} do not state the same "
+            raise layout.error(
+                f"columns {listed([*map(quoted, headers)])} do not state the same "
                 "unit. Give them one unit, and name it in each header."
             )
         parts = [
@@ -275,8 +273,8 @@ class _Stack:
 
 def _not_a_visit(header: str) -> str:
     return (
-        f"Did not take column {quoted(header)} for a visit. If it is one, name it as "
-        "the others are, or list the visits in columns={'vaf': [...]}."
+        f"Did not take column {quoted(header)} for a visit. If it is one, name it as the others "
+        f"are, or {Question('columns', 'vaf')} with a list of the visits' columns."
     )
 
 
@@ -295,7 +293,7 @@ def _parse(position: int, header: str) -> _Slot | None:
     splits = [(m["stem"], m["label"]) for shape in _SHAPES if (m := shape.fullmatch(text))]
     for stem, label in [*splits, *([(text, "")] if replicate else [])]:
         for field in _PER_VISIT:
-            if any(units.key(stem) in keys for keys in field.keys):
+            if any(key(stem) in keys for keys in field.keys):
                 return _Slot(position, field, visit_name(label), replicate)
     return None
 

@@ -11,7 +11,7 @@ from hemaclone.io.cells.layout import ROW_ID, Layout
 from hemaclone.io.cells.numbers import MISSING
 from hemaclone.io.errors import InputError, SetAsideWarning
 from hemaclone.io.expression import average_by_gene
-from hemaclone.io.record import Reading, attach, attached
+from hemaclone.io.record import Reading
 from hemaclone.io.sources import Source
 from hemaclone.signatures.matrix import require_distinct
 from hemaclone.signatures.read import genes
@@ -141,13 +141,13 @@ def read_expression(
         reasons={reason: pd.Index(items) for reason, items in reasons.items()},
         notes=(*table.notes, *table.warnings),
         row_word="identifier",
-        earlier=attached(source) if isinstance(source, pd.DataFrame) else None,
+        earlier=Reading.of(source),
     )
     if not kept:
         raise InputError(" ".join([f"{table.name} has no usable genes.", *record.losses()]))
     if losses := [*table.warnings, *record.losses()]:
         warnings.warn(f"{table.name}: {' '.join(losses)}", SetAsideWarning, stacklevel=2)
-    attach(expression, record)
+    record.attach(expression)
     return expression
 
 
