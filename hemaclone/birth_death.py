@@ -3,9 +3,6 @@
 Each cell self-renews at rate ``birth`` and is lost at rate ``death``, both per year. After any
 time, one cell has left either nothing or a geometric number of cells (Kendall 1948), and all
 that follows is built on that fact.
-
-``line_law``, ``advance`` and ``advance_surviving`` have no branches, so that the same code runs
-on NumPy arrays here and on scalars inside numba kernels.
 """
 
 from dataclasses import dataclass
@@ -16,9 +13,21 @@ from numpy.typing import ArrayLike, NDArray
 
 Floats = NDArray[np.float64]
 
+RENEWAL_RATE = 1.3
+"""Self-renewing divisions per stem cell per year: one every 40 weeks (Catlin et al. 2011)."""
+
 # Counts are drawn up to this size. The excess grows without noise, which is below 1e-7 of it.
 _LARGEST_DRAW = 1e15
 _ALMOST_ONE = 1 - 2.0**-53
+
+
+def require_fraction(name: str, value: float, *, below: float = 1) -> None:
+    """Refuse a setting that is not strictly between 0 and ``below``."""
+    if not 0 < value < below:
+        raise ValueError(
+            f"{name} must be a fraction above 0 and below {below:g}, not {value:g}. "
+            "Write 2% as 0.02."
+        )
 
 
 def line_law(birth: Any, death: Any, years: Any) -> tuple[Any, Any]:

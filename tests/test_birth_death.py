@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from scipy import linalg, stats
 
 from hemaclone.birth_death import Clone, SurvivingClone, advance
-from hemaclone.mpn.hybrid import HybridClone
+from hemaclone.mpn.likelihood import HybridClone
 
 
 def event_by_event(birth, death, times, runs, rng, stop_at=np.inf):

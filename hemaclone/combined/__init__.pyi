@@ -2,8 +2,8 @@ from . import panel_plots as panel_plots
 from .assessment import Assessment as Assessment
 from .panel import screen_panel as screen_panel
 from .panel_result import PanelPlan as PanelPlan
-from .panel_simulation import check_panel as check_panel
-from .panel_simulation import simulate_panel as simulate_panel
+from .panel_result import check_panel as check_panel
+from .panel_result import simulate_panel as simulate_panel
 from .person import assess as assess
 from .person import example_person as example_person
 from .person import look_ahead as look_ahead

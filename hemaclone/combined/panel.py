@@ -8,19 +8,24 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from hemaclone import fitness, parallel
-from hemaclone.birth_death import Floats
-from hemaclone.combined.panel_clones import OLDEST, Clones, by_gene, growth_of
-from hemaclone.combined.panel_outcomes import FEWEST_CELLS, Outcomes
-from hemaclone.combined.panel_result import PanelPlan, percent
-from hemaclone.mpn.model import require_fraction
-from hemaclone.mpn.schedules import MOST_TESTS, best_path
-from hemaclone.risk.rates import UK_RATES, Rates
+from hemaclone import fitness, mpn, parallel
+from hemaclone.birth_death import Floats, require_fraction
+from hemaclone.combined.panel_model import (
+    FEWEST_CELLS,
+    OLDEST,
+    Clones,
+    Outcomes,
+    by_gene,
+    growth_of,
+)
+from hemaclone.combined.panel_result import PanelPlan
+from hemaclone.risk import UK_RATES, Rates
+from hemaclone.text import percent
 from hemaclone.uncertainty import INTERVAL, DoubtfulResultWarning
 from hemaclone.vocabulary.genes import normalise_gene
 
 THRESHOLDS = (0.001, 0.002, 0.005, 0.01, 0.02, 0.05)
-_TESTS_SHOWN = 6
+_TESTS_SHOWN, _MOST_TESTS = 6, 10
 _NO_GAIN = 1e-4
 _DRAWS = 4000
 _NEGLIGIBLE = 1e-6  # clones in a lifetime, where about 80 arise
@@ -142,9 +147,10 @@ def _check(
 ) -> None:
     if not np.isin(ages, np.arange(OLDEST)).all():
         raise ValueError(f"ages must be whole years from 0 to {OLDEST - 1}.")
-    if tests not in range(1, min(MOST_TESTS, len(ages)) + 1):
+    if tests not in range(1, min(_MOST_TESTS, len(ages)) + 1):
         raise ValueError(
-            f"tests must be from 1 to {MOST_TESTS}, and no more than the ages offered, not {tests}."
+            f"tests must be from 1 to {_MOST_TESTS}, and no more than the ages offered, "
+            f"not {tests}."
         )
     if not 0 <= cost < np.inf:
         raise ValueError(f"recall_cost must be 0 or more, not {cost}.")
@@ -168,7 +174,7 @@ class _Search:
     ) -> None:
         self.clones, self.ages, self.cost = clones, ages, cost
         self.outcomes = Outcomes(clones, late_vaf)
-        self.gene_rates = clones.growth.beliefs @ clones.growth.by_speed
+        self.gene_rates = clones.growth.by_gene
         self.mix = clones.weights @ self.gene_rates
         self.mattering = self.mix @ self.outcomes.mattering
         if self.mattering < _NEGLIGIBLE:
@@ -186,7 +192,7 @@ class _Search:
         found = self.outcomes.after_negative(threshold, self.ages)
         net = np.tensordot(self.mix, found[0] - self.cost * found[1], 1)
         gains = np.where(self.ages[:, None] < self.ages, net[:-1], -np.inf)
-        return [self._describe(found, best_path(net[-1], gains, int(n))) for n in counts]
+        return [self._describe(found, mpn.best_path(net[-1], gains, int(n))) for n in counts]
 
     def by_gene(self, threshold: float, ages: tuple[int, ...]) -> pd.DataFrame:
         """Describe one plan in each gene. A gene whose clones never matter has no shares."""

@@ -4,7 +4,8 @@ import holoviews as hv
 import numpy as np
 import pandas as pd
 
-from hemaclone.combined.panel_result import PanelPlan, percent
+from hemaclone.combined.panel_result import PanelPlan
+from hemaclone.text import percent
 from hemaclone.ui.marks import intervals, segments
 from hemaclone.ui.theme import BLUE, INK, RED, figure, style
 

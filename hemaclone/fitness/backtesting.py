@@ -9,6 +9,7 @@ from hemaclone import io, parallel
 from hemaclone.fitness.bayes import fit
 from hemaclone.fitness.prior import Prior
 from hemaclone.fitness.series import KEY, SYNONYMOUS, arrange
+from hemaclone.text import Displayed
 from hemaclone.uncertainty import HAZARD_INTERVAL, INTERVAL
 
 LARGE = 0.02
@@ -17,7 +18,7 @@ _RESAMPLES = 2000
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Backtest:
+class Backtest(Displayed):
     """Forecasts of hidden visits, beside what was then measured.
 
     Attributes
@@ -69,8 +70,8 @@ class Backtest:
     def __repr__(self) -> str:
         return self.summary.to_string(float_format="{:.4f}".format)
 
-    def _repr_html_(self) -> str:
-        return self.summary.to_html(float_format="{:.4f}".format)
+    def _shown(self) -> list[pd.DataFrame]:
+        return [self.summary]
 
 
 def backtest(
@@ -94,7 +95,7 @@ def backtest(
     # Stand-ins that lead the fit to the same groups and copies.
     visits["consequence"] = np.where(visits["group"] == SYNONYMOUS, SYNONYMOUS, "other")
     visits[["sex", "chromosome"]] = np.where(visits[["copies"]] == 1, ["male", "X"], "")
-    scored = (np.diff(series.first) >= fewest_visits) & (series.variants["group"] != SYNONYMOUS)
+    scored = (series.lengths >= fewest_visits) & ~series.synonymous
     if not scored.any():
         raise io.InputError(f"No variant has the {fewest_visits} visits that a backtest needs.")
     earlier, hidden = visits.drop(index=series.last), visits.iloc[series.last[scored]]

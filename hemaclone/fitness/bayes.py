@@ -91,7 +91,7 @@ def fit(
     if not pool_size >= 100:
         raise ValueError(f"pool_size must be at least 100 stem cells, not {pool_size}.")
     series = arrange(variants, depth)
-    serial = int((np.diff(series.first) > 1).sum())
+    serial = int((series.lengths > 1).sum())
     learns = prior == "learn" or (prior == "auto" and serial >= ENOUGH_TO_LEARN)
     if learns:
         ages = float(series.age.min()), float(series.age.max())
@@ -195,7 +195,7 @@ class _State:
 
     def paths(self, seed: int) -> Paths:
         """Draw every clone's course from the posterior."""
-        visits = int(np.diff(self.series.first).max())
+        visits = int(self.series.lengths.max())
         uniforms = stratified(2 * visits, np.random.default_rng(seed + 2))
         draws = self.draw(even_levels(DRAWS), uniforms)
         usual = quantiles(self.clone_priors, USUAL)[1]
@@ -208,7 +208,7 @@ class _State:
         noise, series = self.prior.noise, self.series
         alone = self._log_evidence(0 * self.pressure, noise)
         self.shared = p_shared(series, self.prior, self.clone_priors, alone, self.threads)
-        middles = np.full((2 * np.diff(series.first).max(), _ROUGH_DRAWS), 0.5)
+        middles = np.full((2 * series.lengths.max(), _ROUGH_DRAWS), 0.5)
         _, sizes = self.draw(even_levels(_ROUGH_DRAWS), middles)
         self.competition = compete(
             series, sizes.mean(axis=1), self.posterior @ RATES, self.shared, noise

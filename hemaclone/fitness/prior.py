@@ -7,11 +7,13 @@ from functools import cache
 from typing import Any
 
 import numpy as np
+from scipy.special import softmax
 
 from hemaclone import saved
 from hemaclone.birth_death import Floats
 from hemaclone.fitness.engine.kernels import Noise
-from hemaclone.fitness.population import SHARES, SPEEDS, Mixture, Population
+from hemaclone.fitness.population import EDGES, NEUTRAL, SHARES, SPEEDS, Mixture, Population
+from hemaclone.text import Displayed
 
 KIND = "fitness prior"
 _POINTS = np.stack(np.meshgrid(SHARES, SPEEDS, indexing="ij"), axis=-1)
@@ -19,7 +21,7 @@ _CELL_VARIANCE = np.diag([np.diff(SHARES)[0] ** 2, np.diff(SPEEDS)[0] ** 2]) / 1
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Prior:
+class Prior(Displayed):
     """The noise and the fitness by gene, as learned from one cohort.
 
     Attributes
@@ -59,6 +61,16 @@ class Prior:
                 precision = np.linalg.inv([spread[:2], spread[1:]])
                 beliefs[index] = -0.5 * (gap @ precision * gap).sum(axis=-1)
         return beliefs
+
+    def growing(self, genes: Sequence[str]) -> tuple[Floats, Floats, Floats]:
+        """Return the distribution of fitness among these genes' growing variants.
+
+        The arrays are the edges of the cells of fitness, the cells' probabilities at each speed
+        that a gene might have, and each gene's probability of each speed.
+        """
+        by_speed = Mixture(self.population).growing[:, NEUTRAL + 1 :]
+        speeds = softmax(self.log_beliefs(genes), axis=(1, 2)).sum(axis=1)
+        return EDGES[NEUTRAL + 1 :].copy(), by_speed, speeds
 
     def updated(self, genes: Sequence[str], beliefs: Floats) -> "Prior":
         """Return this prior with the given genes' posteriors in place of what it held."""

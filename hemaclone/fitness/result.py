@@ -14,9 +14,8 @@ from hemaclone.fitness.engine.kernels import Integers, realised
 from hemaclone.fitness.engine.paths import DRAWS, HORIZONS, Paths
 from hemaclone.fitness.population import NEUTRAL, RATES, SPEEDS, Mixture, blocks, quantiles
 from hemaclone.fitness.prior import Prior
-from hemaclone.fitness.series import KEY, SYNONYMOUS, Series
-from hemaclone.fitness.targets import read_targets
-from hemaclone.text import counted
+from hemaclone.fitness.series import KEY, Series, read_targets
+from hemaclone.text import Displayed, counted
 from hemaclone.uncertainty import INTERVAL, DoubtfulResultWarning, weighted_interval
 
 _SUMMARY = (0.5, *INTERVAL)
@@ -27,7 +26,7 @@ _FURTHEST_BACK = 10  # years before a variant's first visit
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Result:
+class Result(Displayed):
     """The posterior of every clone. All intervals are 90%, and fitness is per year.
 
     Attributes
@@ -79,9 +78,7 @@ class Result:
         and ``p_before_birth`` is their share: a high one means that the clone once grew faster.
         """
         series = self._series
-        table = series.variants[KEY].assign(
-            synonymous=series.variants["group"] == SYNONYMOUS, visits=np.diff(series.first)
-        )
+        table = series.variants[KEY].assign(synonymous=series.synonymous, visits=series.lengths)
         table[["age", "vaf"]] = series.visits[["age", "vaf"]].to_numpy()[series.last]
         table["fitness"] = self._posterior @ RATES
         table[["lower", "upper"]] = quantiles(self._posterior, np.array(INTERVAL))[1]
@@ -106,13 +103,12 @@ class Result:
         known, (youngest, oldest) = self._start.genes, self._start.ages
         depths = self._series.visits["depth"].to_numpy()[self._series.last]
         deeper = depths > _DEEPER * (self._start.depth or np.inf)
+        unseen = ~self._series.variants["group"].isin(known) & bool(known)
+        outside = ~table["age"].between(youngest - _AGE_MARGIN, oldest + _AGE_MARGIN)
         notes = {
             "one visit, so this is what its gene suggests": table["visits"] == 1,
-            "a gene that the prior's cohort lacks": ~self._series.variants["group"].isin(known)
-            & bool(known),
-            f"outside the ages of the prior's cohort ({youngest:.0f} to {oldest:.0f})": ~table[
-                "age"
-            ].between(youngest - _AGE_MARGIN, oldest + _AGE_MARGIN),
+            "a gene that the prior's cohort lacks": unseen,
+            f"outside the ages of the prior's cohort ({youngest:.0f} to {oldest:.0f})": outside,
             "read far deeper than the prior's cohort, whose false reads are assumed": deeper
             & (table["vaf"] < self._start.noise.artefact_vaf),
             "at or beyond the fastest fitness considered": self._posterior[:, -1] > 0.2,
@@ -291,9 +287,6 @@ class Result:
         if len(self.set_aside):
             sentences.append(f"{counted(len(self.set_aside), 'variant')} set aside.")
         return " ".join([*sentences, *self.doubts])
-
-    def _repr_html_(self) -> str:
-        return f"<p>{io.escape(repr(self))}</p>"
 
 
 def _sceptical(p_growing: pd.Series, prior: Floats, most_odds: float) -> pd.Series:

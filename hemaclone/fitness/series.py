@@ -1,4 +1,4 @@
-"""A table of variants arranged as one series of read counts per variant."""
+"""Tables as the fit takes them: one series of read counts per variant, and targets to forecast."""
 
 import warnings
 from dataclasses import dataclass, replace
@@ -10,6 +10,8 @@ import pandas as pd
 from hemaclone import io
 from hemaclone.birth_death import Floats
 from hemaclone.fitness.engine.kernels import Integers
+from hemaclone.io import common
+from hemaclone.io.variants import fields as variant_fields
 
 KEY = ["person", "gene", "variant"]
 MAX_VARIANTS = 200_000
@@ -24,6 +26,7 @@ _X_LINKED = {
     *("PHF6", "PIGA", "RBM10", "SMC1A", "STAG2", "UBA1", "USP9X", "XIAP", "ZRSR2"),
 }
 _ALLOWANCE = 3  # standard errors by which a heterozygous clone may read above a VAF of 0.5
+_NAMES = (common.PERSON, variant_fields.GENE, variant_fields.VARIANT)
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,9 +61,22 @@ class Series:
     def age(self) -> Floats:
         return self.visits["age"].to_numpy()
 
+    @cached_property
+    def lengths(self) -> Integers:
+        """Each variant's number of visits."""
+        return np.diff(self.first)
+
+    @cached_property
+    def copies(self) -> Floats:
+        return self.variants["copies"].to_numpy()
+
+    @cached_property
+    def synonymous(self) -> np.ndarray:
+        return self.variants["group"].to_numpy() == SYNONYMOUS
+
     def before_last(self) -> "Series":
         """Return the series without the last visit of any variant that has several."""
-        hidden = self.last[np.diff(self.first) > 1]
+        hidden = self.last[self.lengths > 1]
         return replace(self, visits=self.visits.drop(index=hidden).reset_index(drop=True))
 
     @cached_property
@@ -71,12 +87,14 @@ class Series:
         return a[a < b], b[a < b]
 
 
-def arrange(variants: io.Source, depth: float = 1000) -> Series:
+def arrange(variants: io.Source | Series, depth: float = 1000) -> Series:
     """Arrange serial calls for modelling, giving ``depth`` to those that have none.
 
     Calls of one variant at one age are replicates, whose reads are added. A table with no
     ``person`` is one person. What cannot be modelled is set aside with a warning.
     """
+    if isinstance(variants, Series):
+        return variants
     if not depth >= 10:
         raise ValueError(f"depth must be at least 10 reads, not {depth}.")
     calls = io.read_variants(variants, require=["age", "gene", "vaf"])
@@ -142,3 +160,15 @@ def _refuse_too_many(variants: pd.DataFrame, visits: pd.DataFrame) -> None:
                 f"The table has {count:,} {what}, and the limit is {limit:,}. Check that the "
                 "person column was recognised, and keep only somatic variants."
             )
+
+
+def read_targets(source: io.Source) -> pd.DataFrame:
+    """Return ``person``, ``gene``, ``variant``, ``age`` and ``depth``, spelt as in a fit."""
+    table = io.Table(source, [*_NAMES, *common.AGE_FIELDS, variant_fields.DEPTH])
+    age = common.take_age(table)
+    if np.isnan(age).any():
+        raise io.InputError(f"Target {np.isnan(age).argmax() + 1} has no age. Give each one.")
+    names = {field.name: table.take(field) if table.has(field) else "" for field in _NAMES}
+    depth = table.take(variant_fields.DEPTH) if table.has(variant_fields.DEPTH) else np.nan
+    targets = pd.DataFrame({**names, "age": age, "depth": depth})
+    return targets.assign(**targets[list(names)].astype(object).fillna(""))

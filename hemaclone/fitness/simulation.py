@@ -5,11 +5,8 @@ from collections.abc import Mapping
 import numpy as np
 import pandas as pd
 
-from hemaclone.birth_death import advance
+from hemaclone.birth_death import RENEWAL_RATE, advance
 from hemaclone.parallel import Seed
-
-RENEWAL_RATE = 1.3
-"""Self-renewing divisions per stem cell per year: one every 40 weeks (Catlin et al. 2011)."""
 
 GENES = {
     "DNMT3A": (0.30, 0.07),

@@ -15,11 +15,12 @@ from .model import JAK2_ASSAY as JAK2_ASSAY
 from .model import PAPER_SWITCH as PAPER_SWITCH
 from .model import Constants as Constants
 from .model import Model as Model
-from .onset import onset_ages as onset_ages
 from .posterior import Posterior as Posterior
+from .posterior import onset_ages as onset_ages
 from .prior import Prior as Prior
 from .read import read_patients as read_patients
 from .schedules import Schedule as Schedule
+from .schedules import best_path as best_path
 from .schedules import schedule as schedule
 from .screening import Screening as Screening
 from .screening import screen as screen

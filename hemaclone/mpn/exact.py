@@ -1,7 +1,7 @@
 """The default fit: the posterior from the exact likelihood."""
 
 import warnings
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -140,7 +140,7 @@ def exact_posterior(likelihood: Likelihood, prior: Prior) -> ExactPosterior:
     fetal, after_birth = (integrate(likelihood, prior, fetal=flag) for flag in (True, False))
     log_bayes_factor = fetal.log_evidence - after_birth.log_evidence
     draft = ExactPosterior(likelihood, prior, log_bayes_factor, (), fetal, after_birth)
-    return ExactPosterior(likelihood, prior, log_bayes_factor, _doubts(draft), fetal, after_birth)
+    return replace(draft, doubts=_doubts(draft))
 
 
 def _doubts(posterior: ExactPosterior) -> tuple[str, ...]:

@@ -8,14 +8,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from hemaclone.birth_death import Floats, SurvivingClone
+from hemaclone.birth_death import Floats, SurvivingClone, require_fraction
 from hemaclone.io import InputError
-from hemaclone.mpn.hybrid import HybridClone
-from hemaclone.mpn.model import Constants, require_fraction
+from hemaclone.mpn.model import PARAMETERS, Constants
 from hemaclone.mpn.observations import Between, Colonies, Exactly, Observation
 from hemaclone.parallel import with_pauses
 
 _NODES, _WEIGHTS = np.polynomial.legendre.leggauss(5)
+_STEP = 1e-4  # years, for the hybrid law's numerical derivative
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,8 +31,7 @@ class Likelihood:
 
     def __post_init__(self) -> None:
         require_fraction("resolution", self.resolution, below=0.5)
-        if self.switch is not None and not self.switch >= 100:
-            raise ValueError(f"switch must be at least 100 cells, not {self.switch}.")
+        check_switch(self.switch)
         if self.detection_vaf is None:
             return
         require_fraction("detection_vaf", self.detection_vaf, below=0.5)
@@ -58,6 +57,11 @@ class Likelihood:
         if self.measure == "colonies":
             return (self.patients["mutant"] / self.patients["total"]).to_numpy(float)
         return self.patients[self.measure].to_numpy(float)
+
+    @property
+    def full(self) -> float:
+        """The value that stands for every cell being mutant."""
+        return 0.5 if self.measure == "vaf" else 1.0
 
     @property
     def detection_odds(self) -> float:
@@ -86,12 +90,11 @@ class Likelihood:
             counts = list(zip(self.patients["mutant"], self.patients["total"], strict=True))
             shared = {pair: Colonies(int(pair[0]), int(pair[1]), low) for pair in set(counts)}
             return [shared[pair] for pair in counts]
-        full = 0.5 if self.measure == "vaf" else 1.0
-        none = self.to_odds(full * self.resolution)
+        none = self.to_odds(self.full * self.resolution)
         ends = {
             # A zero that may lie below the limit tells nothing beyond having been found.
             0.0: Between(limit, none if none > limit else np.inf),
-            np.inf: Between(max(limit, self.to_odds(full * (1 - self.resolution)))),
+            np.inf: Between(max(limit, self.to_odds(self.full * (1 - self.resolution)))),
         }
         return [ends.get(odds) or Exactly(odds) for odds in self.to_odds(self.values)]
 
@@ -113,7 +116,7 @@ class Likelihood:
 
     def by_patient(self, points: pd.DataFrame) -> Floats:
         """Return the log-likelihood with a row per parameter set and a column per patient."""
-        delta, q, mean_onset = (points[name].to_numpy() for name in ("delta", "q", "mean_onset"))
+        delta, q, mean_onset = points[PARAMETERS].to_numpy().T
         integral = _OnsetIntegral(self, delta, q, mean_onset, crossed=False)
         patients = with_pauses(zip(self.ages, self.observations, strict=True))
         return np.column_stack(
@@ -193,3 +196,40 @@ class _OnsetIntegral:
             edges.append(edges[-1] + width)
             width *= 3
         return np.array(edges)
+
+
+def check_switch(switch: float | None) -> None:
+    if switch is not None and not switch >= 100:
+        raise ValueError(f"switch must be at least 100 cells, or None, not {switch}.")
+
+
+@dataclass(frozen=True, eq=False)
+class HybridClone(SurvivingClone):
+    """The paper's hybrid model: a clone that grows without noise once it has ``switch`` cells.
+
+    A larger size then says exactly when the switch was first reached. That time is taken to be
+    distributed as the time of being at or above a slightly lower level, q/(1 − q) cells lower,
+    which allows for clones that cross and fall back. This gives the growth limit of the hybrid
+    its correct mean and variance to first order in 1/``switch``, and is exact when q = 0.
+    """
+
+    switch: float
+
+    def log_at_least(self, cells: Any, years: Any) -> Floats:
+        switched = self._log_switched_by(self._switch_time(cells, years))
+        return np.where(cells > self.switch, switched, super().log_at_least(cells, years))
+
+    def log_pmf(self, cells: Any, years: Any) -> Floats:
+        time = self._switch_time(cells, years)
+        before, after = (self._log_switched_by(time + step) for step in (-_STEP, _STEP))
+        per_cell = -np.expm1(before - after) / (2 * _STEP * self.growth * cells)
+        switched = after + np.log(np.maximum(per_cell, 1e-300))
+        return np.where(cells > self.switch, switched, super().log_pmf(cells, years))
+
+    def _switch_time(self, cells: Any, years: Any) -> Floats:
+        since = np.log(np.maximum(cells, 1) / self.switch) / self.growth
+        return np.maximum(years - since, 2 * _STEP)
+
+    def _log_switched_by(self, years: Floats) -> Floats:
+        fallback = self.extinction / (1 - self.extinction)
+        return super().log_at_least(self.switch / (1 + fallback / self.switch), years)

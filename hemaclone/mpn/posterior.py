@@ -1,4 +1,4 @@
-"""What every fit of the MPN model returns, whichever method made it."""
+"""What every fit returns, whichever method made it, and what it says of each patient's onset."""
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
@@ -7,15 +7,18 @@ import numpy as np
 import pandas as pd
 from scipy.special import expit, logit
 
-from hemaclone import io
 from hemaclone.mpn.likelihood import Likelihood
 from hemaclone.mpn.model import Constants
 from hemaclone.mpn.prior import Prior
 from hemaclone.parallel import Seed
+from hemaclone.text import Displayed, counted
+from hemaclone.uncertainty import INTERVAL, midpoints
+
+_SLICES = 200
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Posterior(ABC):
+class Posterior(Displayed, ABC):
     """The posterior over Δ, q and λ, with a mass at λ = 0 for the fetal hypothesis.
 
     Attributes
@@ -75,9 +78,9 @@ class Posterior(ABC):
         return float(expit(logit(self.prior.p_fetal) + self.log_bayes_factor))
 
     def _caption(self) -> list[str]:
-        count = len(self.patients)
+        patients = counted(len(self.patients), "patient")
         return [
-            f"{self.method} from {count} patient{'s' * (count != 1)}: means and 90% intervals.",
+            f"{self.method} from {patients}: means and 90% intervals.",
             f"P(fetal onset) = {self.p_fetal:.2g}, Bayes factor {self.bayes_factor:.2g}.",
             *self.doubts,
         ]
@@ -85,6 +88,41 @@ class Posterior(ABC):
     def __repr__(self) -> str:
         return "\n".join([*self._caption(), self.summary.to_string(float_format="{:.3g}".format)])
 
-    def _repr_html_(self) -> str:
-        caption = "<br>".join(io.escape(line) for line in self._caption())
-        return f"<p>{caption}</p>{self.summary.to_html(float_format='{:.3g}'.format)}"
+    def _shown(self) -> list[str | pd.DataFrame]:
+        return [*self._caption(), self.summary]
+
+
+def onset_ages(posterior: Posterior) -> pd.DataFrame:
+    """Estimate the age at which each patient acquired the mutation.
+
+    Averages over the parameters and over both hypotheses; a fetal onset counts as age 0.
+
+    Returns
+    -------
+    The fitted rows, with the posterior mean ``onset`` and its 90% interval (``lower``, ``upper``).
+
+    Examples
+    --------
+    >>> from hemaclone import mpn
+    >>> patients = mpn.simulate(mpn.CALR, 15, rng=0)
+    >>> onsets = onset_ages(mpn.fit(patients))
+    >>> bool((onsets["upper"] < onsets["age"]).all())
+    True
+    """
+    likelihood, points = posterior.likelihood, posterior.points
+    born = points[points["mean_onset"] > 0]
+    delta, q, mean_onset, weight = (born[name].to_numpy()[:, None] for name in born)
+    fetal = points["weight"].sum() - weight.sum()
+    clone, scale = likelihood.clone(delta, q), likelihood.constants.cells_per_odds(delta)
+
+    rows = []
+    for age, seen in zip(likelihood.ages, likelihood.observations, strict=True):
+        edges = age * np.linspace(0, 1, _SLICES + 1) ** 1.5  # finer near birth
+        middles = midpoints(edges)
+        log_prior = np.log(-np.expm1(-np.diff(edges) / mean_onset)) - edges[:-1] / mean_onset
+        log_mass = log_prior + seen.log_probability(clone, scale, age - middles)
+        mass = np.exp(np.maximum(log_mass - log_mass.max(axis=1, keepdims=True), -300))
+        mass = (weight * mass / mass.sum(axis=1, keepdims=True)).sum(axis=0)
+        cdf = fetal + np.append(0, mass.cumsum())
+        rows.append([mass @ middles, *np.interp(INTERVAL, cdf, edges)])
+    return posterior.patients.join(pd.DataFrame(rows, columns=["onset", "lower", "upper"]))

@@ -14,9 +14,9 @@ import pandas as pd
 
 from hemaclone.birth_death import Floats, line_law
 from hemaclone.compiled import cached
-from hemaclone.mpn.model import Belief
+from hemaclone.mpn.model import Belief, reach
 from hemaclone.mpn.screening import AGES, window
-from hemaclone.mpn.sizes import reach
+from hemaclone.text import Displayed
 from hemaclone.uncertainty import weighted_interval
 
 MOST_TESTS = 10
@@ -25,7 +25,7 @@ _MOST_BINS = 120
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Schedule:
+class Schedule(Displayed):
     """The best ages for a number of tests.
 
     Attributes
@@ -51,8 +51,8 @@ class Schedule:
             f"{interval if self.upper > self.lower else ''}."
         )
 
-    def _repr_html_(self) -> str:
-        return f"<p>{self!r}</p>{self.table.to_html(float_format='{:.3f}'.format)}"
+    def _shown(self) -> list[str | pd.DataFrame]:
+        return [repr(self), self.table]
 
 
 def schedule(
@@ -143,7 +143,11 @@ class _Undetected:
 
 
 def best_path(first: Floats, gains: Floats, tests: int) -> list[int]:
-    """Maximise the first test's share plus each later test's gain, by dynamic programming."""
+    """Maximise the first test's share plus each later test's gain, by dynamic programming.
+
+    ``first[i]`` is the worth of a first test at the i-th age on offer, and ``gains[i, j]`` that of
+    a test at the j-th after a negative one at the i-th. Returns the positions of the best ages.
+    """
     best, previous = first, []
     for _ in range(tests - 1):
         totals = best[:, None] + gains

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from hemaclone.birth_death import Floats
-from hemaclone.mpn.model import Belief, require_fraction
-from hemaclone.mpn.sizes import reach
+from hemaclone.birth_death import Floats, require_fraction
+from hemaclone.mpn.model import Belief, reach
+from hemaclone.text import Displayed, percent
 from hemaclone.uncertainty import weighted_interval
 
 AGES = np.arange(101.0)
@@ -17,7 +17,7 @@ THRESHOLDS = (0.0001, 0.0002, 0.0005, 0.001, 0.002, 0.005, 0.01, 0.02)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Screening:
+class Screening(Displayed):
     """What one test finds, among people who acquire the mutation sooner or later.
 
     Attributes
@@ -44,7 +44,7 @@ class Screening:
     curve: pd.DataFrame
 
     def __repr__(self) -> str:
-        assay = f"A test that detects a VAF of {100 * self.detection_vaf:.3g}%"
+        assay = f"A test that detects a VAF of {percent(self.detection_vaf)}"
         if self.early < 0.0005:
             return f"{assay} finds almost no clone before it is too late, at any age."
         interval = f" (90% interval {self.lower:.0%} to {self.upper:.0%})"
@@ -53,9 +53,6 @@ class Screening:
             f"{interval if self.upper > self.lower else ''}, misses {self.missed:.0%} and comes "
             f"too late for {self.late:.0%}."
         )
-
-    def _repr_html_(self) -> str:
-        return f"<p>{self!r}</p>"
 
 
 def screen(

@@ -4,8 +4,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from hemaclone.birth_death import Floats, advance_surviving
-from hemaclone.mpn.model import Belief, Model, require_fraction
+from hemaclone.birth_death import Floats, advance_surviving, require_fraction
+from hemaclone.mpn.model import PARAMETERS, Belief, Model
 from hemaclone.parallel import Seed
 
 _MOST_ATTEMPTS = 10_000
@@ -39,7 +39,7 @@ def trajectories(
     points, constants, ages = belief.points, belief.constants, np.asarray(ages, float)
     onsets = generator.standard_exponential(size)  # first, so that a seed keeps its people
     chosen = generator.choice(len(points), size, p=points["weight"] / points["weight"].sum())
-    delta, q, mean_onset = points[["delta", "q", "mean_onset"]].to_numpy()[chosen].T
+    delta, q, mean_onset = points[PARAMETERS].to_numpy()[chosen].T
     onsets = onsets * mean_onset
     cells = constants.clone(delta, q).trajectories(
         ages, onsets=onsets, switch=switch, rng=generator

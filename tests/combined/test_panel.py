@@ -11,8 +11,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from hemaclone import combined, fitness, ui
+from hemaclone.birth_death import RENEWAL_RATE
 from hemaclone.combined import panel_plots, screen_panel
-from hemaclone.fitness.simulation import RENEWAL_RATE
 from hemaclone.uncertainty import DoubtfulResultWarning
 
 GENES = ["DNMT3A", "TET2", "SRSF2", "JAK2"]

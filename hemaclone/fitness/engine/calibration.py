@@ -23,7 +23,7 @@ _SPREADS = [step / 100 for step in range(32)]
 def testable(series: Series) -> np.ndarray:
     """Return the large clones that have two visits before their last, if there are enough."""
     before = series.visits["vaf"].to_numpy()[series.last - 1]
-    clones = np.flatnonzero((np.diff(series.first) >= 3) & (before >= _SMALLEST_VAF))
+    clones = np.flatnonzero((series.lengths >= 3) & (before >= _SMALLEST_VAF))
     return clones if len(clones) >= _FEWEST else clones[:0]
 
 
@@ -31,7 +31,7 @@ def calibrate(earlier: Paths, series: Series) -> tuple[float, float]:
     """Return `Prior.damping` and `Prior.spread`, from a fit that has not seen the last visits."""
     clones = testable(series)
     ages, depths, seen = series.visits[["age", "depth", "vaf"]].to_numpy()[series.last[clones]].T
-    copies = series.variants["copies"].to_numpy()[clones]
+    copies = series.copies[clones]
     medians = [np.median(replace(earlier, damping=d).size_at(clones, ages), 1) for d in _DAMPINGS]
     errors = np.abs(expit(medians) / copies - seen)
     best = errors.mean(axis=1).argmin()

@@ -51,7 +51,7 @@ def _standard(noise: Noise) -> Floats:
 def first_guess(series: Series) -> Noise:
     """Return typical noise, with clones starting where the cohort's do."""
     visits = series.visits.iloc[series.first[:-1]]
-    share = (visits["alt_reads"] + 0.5) / visits["depth"] * series.variants["copies"].to_numpy()
+    share = (visits["alt_reads"] + 0.5) / visits["depth"] * series.copies
     start = float(np.median(logit(np.minimum(share, 0.99))))
     return Noise(*_TYPICAL.tolist())._replace(start=start)
 

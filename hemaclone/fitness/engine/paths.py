@@ -8,12 +8,11 @@ import numpy as np
 from scipy.integrate import cumulative_trapezoid
 from scipy.special import expit, ndtri, stdtrit
 
-from hemaclone.birth_death import Floats
+from hemaclone.birth_death import RENEWAL_RATE, Floats
 from hemaclone.fitness.engine import kernels
 from hemaclone.fitness.engine.competition import Competition
 from hemaclone.fitness.engine.kernels import Integers, Noise
 from hemaclone.fitness.series import Series
-from hemaclone.fitness.simulation import RENEWAL_RATE
 from hemaclone.uncertainty import even_levels
 
 DRAWS = 1000
@@ -127,7 +126,7 @@ class Paths:
 
     def measured_at(self, clones: Integers, ages: Floats, depths: Floats) -> Floats:
         """Return draws of the VAF that sequencing to the given depths would report."""
-        copies = self.series.variants["copies"].to_numpy()[clones, None]
+        copies = self.series.copies[clones, None]
         sizes = self.size_at(clones, ages)
         odds = kernels.artefact_odds(sizes, copies, self.noise) * np.isfinite(depths)[:, None]
         a, b = kernels.read_shape(sizes, copies, self._shocks.artefacts_at < odds, self.noise)
@@ -141,9 +140,7 @@ class Paths:
         """Return the true VAF by `HORIZONS` and draw, and those draws' fitness."""
         ages = self.series.age[self.series.last[clone]] + HORIZONS
         sizes = self.size_at(np.full(len(ages), clone), ages, _THINNED)
-        return expit(sizes) / self.series.variants["copies"].iat[clone], self.fitness[
-            clone, _THINNED
-        ]
+        return expit(sizes) / self.series.copies[clone], self.fitness[clone, _THINNED]
 
     def years_to(self, clone: int, vaf: float) -> Floats:
         """Return draws of the years from the last visit until the true VAF reaches ``vaf``."""

@@ -11,7 +11,7 @@ from scipy.special import chdtrc, ndtr
 from hemaclone import io
 from hemaclone.fitness.series import SYNONYMOUS
 from hemaclone.io.variants import fields as variant_fields
-from hemaclone.text import counted, listed, quoted
+from hemaclone.text import Displayed, counted, listed, quoted
 
 FUNCTIONS = {
     "DNA methylation": ("DNMT3A", "TET2", "IDH1", "IDH2"),
@@ -33,7 +33,7 @@ _NAMES = ["gene", "variant"]
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Comparison:
+class Comparison(Displayed):
     """Fitness by group, with rank tests that take clones as independent and exactly measured.
 
     Attributes
@@ -73,9 +73,8 @@ class Comparison:
         left_out = "; ".join(f"{why}, {count:,}" for why, count in self.left_out.items())
         return text + (f" Left out: {left_out}." if left_out else "")
 
-    def _repr_html_(self) -> str:
-        shown = self.groups[self.groups["tested"]].drop(columns="tested").round(3)
-        return f"<p>{io.escape(repr(self))}</p>{shown.to_html(index=False)}"
+    def _shown(self) -> list[str | pd.DataFrame]:
+        return [repr(self), self.groups[self.groups["tested"]].drop(columns="tested")]
 
 
 def compare_genes(

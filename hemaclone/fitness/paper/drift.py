@@ -7,17 +7,16 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from hemaclone import io
-from hemaclone.birth_death import Floats
-from hemaclone.fitness.series import KEY, SYNONYMOUS, Series, arrange
-from hemaclone.fitness.simulation import RENEWAL_RATE
-from hemaclone.text import counted
+from hemaclone.birth_death import RENEWAL_RATE, Floats
+from hemaclone.fitness.series import KEY, Series, arrange
+from hemaclone.text import Displayed, counted
 
 BINS = 25
 _FEWEST_PAIRS, _FEWEST_VARIANTS = 10, 3
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Drift:
+class Drift(Displayed):
     """How synonymous variants fluctuate, as two regressions on the earlier VAF v.
 
     A *gradient* is the change in VAF between two visits over the square root of the years between
@@ -73,9 +72,6 @@ class Drift:
             f"cells, or {self.wild_type_cells:,.0f} beside a fit clone of VAF {self.fit_vaf:.2g}."
         )
 
-    def _repr_html_(self) -> str:
-        return f"<p>{io.escape(repr(self))}</p>"
-
 
 def threshold_filter(variants: io.Source | Series, *, vaf: float = 0.02) -> pd.DataFrame:
     """Keep the variants that reach a VAF at some visit, as CHIP is usually defined.
@@ -94,7 +90,7 @@ def threshold_filter(variants: io.Source | Series, *, vaf: float = 0.02) -> pd.D
     """
     if not 0 <= vaf <= 1:
         raise ValueError(f"vaf must be from 0 to 1, not {vaf}. Write 2% as 0.02.")
-    series = arranged(variants)
+    series = arrange(variants)
     table = _first_to_last(series)
     largest = np.maximum.reduceat(_vafs(series), series.first[:-1])
     table.insert(len(table.columns) - 1, "largest_vaf", largest)
@@ -125,8 +121,8 @@ def fit_drift(
     largest = 1 if max_vaf is None else max_vaf
     if not 0 <= min_vaf < largest <= 1:
         raise ValueError(f"Need 0 <= min_vaf < max_vaf <= 1, not {min_vaf} and {max_vaf}.")
-    series = arranged(variants)
-    vaf, silent = _vafs(series), _synonymous(series)
+    series = arrange(variants)
+    vaf, silent = _vafs(series), series.synonymous
     clone = series.visits["clone"].to_numpy()
     rows = np.flatnonzero(silent[clone] & (vaf > min_vaf) & (vaf <= largest))
     later_visits = series.last[clone[rows]] - rows
@@ -181,7 +177,7 @@ def dif_filter(
     """
     if not np.isfinite(cutoff):
         raise ValueError(f"cutoff must be a number of standard deviations, not {cutoff}.")
-    series = arranged(variants)
+    series = arrange(variants)
     drift = drift or fit_drift(series)
     table = _first_to_last(series)
     first, gradient = table["first_vaf"], table["gradient"]
@@ -189,17 +185,9 @@ def dif_filter(
     return table.assign(z=z, kept=z > cutoff)
 
 
-def arranged(variants: io.Source | Series) -> Series:
-    return variants if isinstance(variants, Series) else arrange(variants)
-
-
 def _vafs(series: Series) -> Floats:
     # The round trip through read counts must not move a VAF across a threshold that it equals.
     return series.visits["vaf"].to_numpy().round(12)
-
-
-def _synonymous(series: Series) -> np.ndarray:
-    return series.variants["group"].to_numpy() == SYNONYMOUS
 
 
 def _gradient(series: Series, earlier: np.ndarray, later: np.ndarray) -> Floats:
@@ -210,7 +198,7 @@ def _gradient(series: Series, earlier: np.ndarray, later: np.ndarray) -> Floats:
 def _first_to_last(series: Series) -> pd.DataFrame:
     first = series.first[:-1]
     return series.variants[KEY].assign(
-        synonymous=_synonymous(series),
+        synonymous=series.synonymous,
         first_vaf=_vafs(series)[first],
         gradient=_gradient(series, first, series.last),
     )
@@ -225,7 +213,7 @@ def _binned(pairs: pd.DataFrame, bootstrap: bool) -> pd.DataFrame:
 
 
 def _fit_vaf(series: Series) -> float:
-    means = np.add.reduceat(_vafs(series), series.first[:-1]) / np.diff(series.first)
+    means = np.add.reduceat(_vafs(series), series.first[:-1]) / series.lengths
     diploid = series.variants["copies"] * means / 2
-    largest = diploid[~_synonymous(series)].groupby(series.variants["person"]).max()
+    largest = diploid[~series.synonymous].groupby(series.variants["person"]).max()
     return float(largest.median()) if len(largest) else 0.0

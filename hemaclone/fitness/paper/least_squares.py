@@ -10,9 +10,8 @@ from scipy.special import softmax, stdtrit
 from hemaclone import io, parallel
 from hemaclone.birth_death import Floats
 from hemaclone.fitness.paper import least_squares_kernel as kernel
-from hemaclone.fitness.paper.drift import arranged
-from hemaclone.fitness.series import KEY, SYNONYMOUS, Series
-from hemaclone.text import counted, listed, quoted
+from hemaclone.fitness.series import KEY, SYNONYMOUS, Series, arrange
+from hemaclone.text import Displayed, counted, listed, quoted
 from hemaclone.uncertainty import INTERVAL
 
 MAX_CLONES = 50
@@ -24,7 +23,7 @@ _ESTIMATES = ["fitness", "standard_error", "log_size", "shrinks_at", "correlatio
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class LeastSquares:
+class LeastSquares(Displayed):
     """What `fit_least_squares` returns.
 
     Attributes
@@ -78,9 +77,6 @@ class LeastSquares:
             f"{reasons.get('', 0):,} pass the paper's rules."
         ) + (f" Excluded: {left_out}." if left_out else "")
 
-    def _repr_html_(self) -> str:
-        return f"<p>{io.escape(repr(self))}</p>"
-
 
 def fit_least_squares(
     variants: io.Source | Series,
@@ -116,13 +112,13 @@ def fit_least_squares(
     >>> round(fit_least_squares(calls).clones["fitness"].item(), 2)
     0.24
     """
-    series = arranged(variants)
+    series = arrange(variants)
     treated = _known_people(series, treated)
-    vaf, visits = series.visits["vaf"].to_numpy(), np.diff(series.first)
-    share = np.add.reduceat(vaf, series.first[:-1]) / visits * series.variants["copies"].to_numpy()
+    vaf, visits = series.visits["vaf"].to_numpy(), series.lengths
+    share = np.add.reduceat(vaf, series.first[:-1]) / visits * series.copies
     first_age = series.age[series.first[:-1]]
     unfit = {
-        SYNONYMOUS: series.variants["group"].to_numpy() == SYNONYMOUS,
+        SYNONYMOUS: series.synonymous,
         "fewer than three visits": visits < _FEWEST_VISITS,
         "in every cell on average": share >= 1,
         "first seen at birth": first_age <= 0,
@@ -190,7 +186,7 @@ def readings(series: Series, clones: np.ndarray) -> kernel.Person:
     vaf = np.full((len(ages), len(clones)), np.nan)
     column = np.searchsorted(clones, series.visits["clone"].to_numpy()[rows])
     vaf[visit, column] = series.visits["vaf"].to_numpy()[rows]
-    copies = series.variants["copies"].to_numpy()[clones]
+    copies = series.copies[clones]
     return kernel.Person(ages.astype(float), vaf, series.age[series.first[clones]] * 1.0, copies)
 
 

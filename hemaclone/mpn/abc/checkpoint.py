@@ -14,6 +14,7 @@ from hemaclone.mpn.abc.matching import Matcher
 from hemaclone.mpn.abc.smc import Generation
 from hemaclone.mpn.model import PARAMETERS
 from hemaclone.mpn.prior import Prior
+from hemaclone.parallel import Seed
 
 KIND = "checkpoint of fit_abc"
 
@@ -44,11 +45,28 @@ def fingerprint(matcher: Matcher, prior: Prior, **settings: Any) -> dict[str, st
         "prior": [float(prior.p_fetal), *(values.astype(np.float32) for values in quantiles)],
         "conditioned": bool(likelihood.conditioned),
         "resolution": likelihood.resolution,
-        "switch": float(matcher.switch or np.inf),
+        "switch": matcher.switch,
         **{name: float(value) for name, value in asdict(likelihood.constants).items()},
         **settings,
     }
     return {name: hashlib.sha256(_json(part).encode()).hexdigest() for name, part in parts.items()}
+
+
+def start(path: str | os.PathLike[str] | None, settings: dict[str, str], rng: Seed) -> Run:
+    """Return the run that is saved at ``path``, or else a new one."""
+    fresh = Run(seed=int(np.random.default_rng(rng).integers(2**63)))
+    if path is None:
+        return fresh
+    earlier = load(path, settings)
+    if earlier is None:
+        save(path, fresh, settings)  # an unwritable path fails at once
+        return fresh
+    if rng is not None and earlier.seed != fresh.seed:
+        raise io.InputError(
+            f"{path} is from a run with a different rng. Leave rng out to carry on with it, "
+            "or name another file."
+        )
+    return earlier
 
 
 def save(path: str | os.PathLike[str], run: Run, settings: dict[str, str]) -> None:

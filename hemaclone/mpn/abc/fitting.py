@@ -4,6 +4,7 @@ import os
 import warnings
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
@@ -14,22 +15,77 @@ from hemaclone import io
 from hemaclone.mpn.abc import checkpoint as abc_checkpoint
 from hemaclone.mpn.abc.checkpoint import Run
 from hemaclone.mpn.abc.matching import Matcher
-from hemaclone.mpn.abc.posterior import ABCPosterior
 from hemaclone.mpn.abc.smc import Generation, effective_size, next_generation
 from hemaclone.mpn.exact import DEFAULT_PRIOR
 from hemaclone.mpn.likelihood import Likelihood
 from hemaclone.mpn.model import DIVISION_RATE, K_M, PAPER_SWITCH, PARAMETERS, POOL_SIZE, Constants
+from hemaclone.mpn.posterior import Posterior
 from hemaclone.mpn.prior import Prior
 from hemaclone.mpn.read import read_patients
 from hemaclone.parallel import Progress, Seed
 from hemaclone.uncertainty import DoubtfulResultWarning
 
-__all__ = ["MAX_PATIENTS", "ABCPosterior", "fit_abc"]
-
 MAX_PATIENTS = 50
 _PARTICLES = (100, 100_000)
 _FEWEST_EFFECTIVE = 50
+_FEW = 30  # particles of one hypothesis
 _SETTLED = 0.05  # of an interval's width, beyond sampling noise, while the tolerance halves
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class ABCPosterior(Posterior):
+    """A `Posterior` made of weighted particles. Every summary respects the weights.
+
+    The Bayes factor is NaN if the prior rules out a hypothesis, which is then never simulated.
+
+    Attributes
+    ----------
+    history
+        A row per generation: ``tolerance``, ``simulations``, ``acceptance``, ``effective_size``,
+        ``p_fetal``, and columns such as ``delta_mean``, ``delta_lower`` and ``delta_upper``.
+    stopped
+        Why the run ended: ``"tolerance"`` if it reached the one asked for, or ``"budget"``.
+    """
+
+    history: pd.DataFrame
+    stopped: str
+    _last: Generation
+
+    @property
+    def tolerance(self) -> float:
+        """The largest root-mean-square error that the particles were allowed."""
+        return self._last.tolerance
+
+    @property
+    def effective_size(self) -> float:
+        """The number of equally weighted draws that the particles are worth."""
+        return effective_size(self._last.weights)
+
+    @property
+    def summary(self) -> pd.DataFrame:
+        return pd.DataFrame(self._last.estimates, PARAMETERS, ["mean", "lower", "upper"])
+
+    @property
+    def points(self) -> pd.DataFrame:
+        particles = pd.DataFrame(self._last.parameters, columns=PARAMETERS)
+        return particles.assign(weight=self._last.weights)
+
+    def draws(self, size: int = 4000, *, rng: Seed = None) -> pd.DataFrame:
+        drawn = np.random.default_rng(rng).choice(self._last.parameters, size, p=self._last.weights)
+        return pd.DataFrame(drawn, columns=PARAMETERS)
+
+    @property
+    def method(self) -> str:
+        return f"ABC posterior at tolerance {self.tolerance:.2g}"
+
+    def _caption(self) -> list[str]:
+        lines = super()._caption()
+        rarer = min(self._last.fetal.sum(), (~self._last.fetal).sum())
+        if self.prior.p_fetal in (0, 1):
+            lines[1] = f"P(fetal onset) = {self.p_fetal:g}, as the prior assumes."
+        elif rarer < _FEW:
+            lines.insert(2, f"The Bayes factor is rough: one hypothesis has {rarer} particles.")
+        return lines
 
 
 def fit_abc(
@@ -103,10 +159,10 @@ def fit_abc(
     constants = Constants(k_m, division_rate, pool_size)
     likelihood = Likelihood(read_patients(patients), constants, None, conditioned, resolution)
     matcher = Matcher(likelihood, switch)
-    _check(len(likelihood.patients), particles, max_simulations, switch)
+    _check(len(likelihood.patients), particles, max_simulations)
     particles, budget, plan = int(particles), int(max_simulations), _plan(tolerances)
     settings = abc_checkpoint.fingerprint(matcher, prior, particles=particles, tolerances=plan)
-    run = _start(checkpoint, settings, rng)
+    run = abc_checkpoint.start(checkpoint, settings, rng)
 
     with _reporter(progress, budget) as report:
         while not _reached(run.last, plan):
@@ -157,7 +213,7 @@ Plan = float | list[float] | None
 """A final tolerance, a whole schedule, or neither."""
 
 
-def _check(patients: int, particles: int, max_simulations: int, switch: float | None) -> None:
+def _check(patients: int, particles: int, max_simulations: int) -> None:
     if patients > MAX_PATIENTS:
         raise io.InputError(
             f"fit_abc takes up to {MAX_PATIENTS} patients, not {patients:,}. "
@@ -171,8 +227,6 @@ def _check(patients: int, particles: int, max_simulations: int, switch: float | 
         raise ValueError(
             f"max_simulations must be finite and at least particles, not {max_simulations}."
         )
-    if switch is not None and not switch >= 100:
-        raise ValueError(f"switch must be at least 100 cells, or None, not {switch}.")
 
 
 def _plan(tolerances: float | Sequence[float] | None) -> Plan:
@@ -186,22 +240,6 @@ def _plan(tolerances: float | Sequence[float] | None) -> Plan:
             f"not {tolerances!r}."
         )
     return values.tolist()
-
-
-def _start(checkpoint: str | os.PathLike[str] | None, settings: dict[str, str], rng: Seed) -> Run:
-    fresh = Run(seed=int(np.random.default_rng(rng).integers(2**63)))
-    if checkpoint is None:
-        return fresh
-    saved = abc_checkpoint.load(checkpoint, settings)
-    if saved is None:
-        abc_checkpoint.save(checkpoint, fresh, settings)  # an unwritable path fails at once
-        return fresh
-    if rng is not None and saved.seed != fresh.seed:
-        raise io.InputError(
-            f"{checkpoint} is from a run with a different rng. Leave rng out to carry on with it, "
-            "or name another file."
-        )
-    return saved
 
 
 def _reached(last: Generation | None, plan: Plan) -> bool:

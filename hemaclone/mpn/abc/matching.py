@@ -6,64 +6,41 @@ likelihood. This needs a continuous measurement, which counts and the ends of th
 Those patients are matched to a fraction drawn afresh from their measurement's likelihood.
 """
 
-from dataclasses import dataclass
-from functools import cached_property
-
 import numpy as np
 
 from hemaclone.birth_death import Floats
-from hemaclone.mpn.abc import kernels as abc_kernels
-from hemaclone.mpn.likelihood import Likelihood
+from hemaclone.mpn.abc import kernels
+from hemaclone.mpn.likelihood import Likelihood, check_switch
 
 
-@dataclass(frozen=True, eq=False)
 class Matcher:
     """The patients in order of age, as shares of mutant cells: a fraction, or twice a VAF.
 
     ``parameters`` always has a row of (Δ, q, λ) per parameter set.
     """
 
-    likelihood: Likelihood
-    switch: float | None
-
-    @cached_property
-    def _order(self) -> np.ndarray:
-        return np.argsort(self.likelihood.ages, kind="stable")
-
-    @cached_property
-    def ages(self) -> Floats:
-        return self.likelihood.ages[self._order]
-
-    @cached_property
-    def shares(self) -> Floats:
-        return self.likelihood.values[self._order] / self._full
-
-    @cached_property
-    def colonies(self) -> Floats | None:
-        """The number of colonies behind each share, if they were counted."""
-        if self.likelihood.measure != "colonies":
-            return None
-        return self.likelihood.patients["total"].to_numpy(float)[self._order]
-
-    @cached_property
-    def fewest_cells(self) -> Floats:
-        """Only a carrier may stand for a carrier. Even unconditioned, a zero is a small clone."""
-        return np.where(self.likelihood.conditioned | (self.shares == 0), 1.0, 0.0)
-
-    @property
-    def latest_onset(self) -> float:
-        """A later clone could match no carrier, so it is not drawn; `log_selection` makes up."""
-        return float(self.ages[-1]) if self.likelihood.conditioned else np.inf
+    def __init__(self, likelihood: Likelihood, switch: float | None) -> None:
+        check_switch(switch)
+        self.likelihood, self.switch = likelihood, float(switch or np.inf)
+        order = np.argsort(likelihood.ages, kind="stable")
+        self.ages, self.shares = likelihood.ages[order], likelihood.values[order] / likelihood.full
+        self.colonies: Floats | None = None  # the number behind each share, if they were counted
+        if likelihood.measure == "colonies":
+            self.colonies = likelihood.patients["total"].to_numpy(float)[order]
+        # Only a carrier may stand for a carrier. Even unconditioned, a zero is a small clone.
+        self.fewest_cells = np.where(likelihood.conditioned | (self.shares == 0), 1.0, 0.0)
+        # A later clone could match no carrier, so it is not drawn; `log_selection` makes up.
+        self.latest_onset = float(self.ages[-1]) if likelihood.conditioned else np.inf
 
     def distances(self, parameters: Floats, tolerance: float, rng: np.random.Generator) -> Floats:
         """Return each parameter set's distance, or infinity if it exceeds ``tolerance``."""
-        return abc_kernels.distances(
+        return kernels.distances(
             self.clones(parameters),
             self._targets(len(parameters), rng),
             self.ages,
             self.fewest_cells,
             self.latest_onset,
-            float(self.switch or np.inf),
+            self.switch,
             float(tolerance),
             rng,
         )
@@ -72,7 +49,7 @@ class Matcher:
         """Convert parameter sets to the rows that the kernels take."""
         delta, q, mean_onset = parameters.T
         constants = self.likelihood.constants
-        half = constants.cells_per_odds(delta) * self.likelihood.to_odds(self._full / 2)
+        half = constants.cells_per_odds(delta) * self.likelihood.to_odds(self.likelihood.full / 2)
         return np.column_stack([constants.division_rate * delta, q, mean_onset, half])
 
     def log_selection(self, parameters: Floats) -> Floats:
@@ -82,10 +59,6 @@ class Matcher:
         with np.errstate(divide="ignore"):
             carrier = -np.expm1(-self.ages / parameters[:, 2:])
         return np.log(carrier[:, -1:] / carrier).sum(axis=1)
-
-    @property
-    def _full(self) -> float:
-        return 0.5 if self.likelihood.measure == "vaf" else 1.0
 
     def _targets(self, size: int, rng: np.random.Generator) -> Floats:
         ends = np.flatnonzero((self.shares == 0) | (self.shares == 1))

@@ -11,8 +11,8 @@ from scipy.special import bdtr
 from hemaclone.birth_death import Floats
 from hemaclone.mpn.exact import exact_posterior
 from hemaclone.mpn.likelihood import Likelihood
+from hemaclone.mpn.model import reach
 from hemaclone.mpn.posterior import Posterior
-from hemaclone.mpn.sizes import reach
 from hemaclone.uncertainty import INTERVAL, midpoints
 
 _SIZES = 80
@@ -129,6 +129,6 @@ def _judge(likelihood: Likelihood, index: int, log_odds: Floats, cdf: Floats) ->
     # The grid's ends stand for all that lies beyond them.
     quantiles = np.interp(probabilities, cdf, log_odds)
     values = likelihood.from_odds(np.exp(quantiles))
-    values[quantiles >= log_odds[-1]] = 0.5 if likelihood.measure == "vaf" else 1.0
+    values[quantiles >= log_odds[-1]] = likelihood.full
     percentile = np.interp(position, log_odds, cdf, right=(1 + cdf[-1]) / 2)
     return [observed, *values, float(percentile)]
