@@ -1,4 +1,5 @@
 from . import panel_plots as panel_plots
+from . import plots as plots
 from .assessment import Assessment as Assessment
 from .panel import screen_panel as screen_panel
 from .panel_result import PanelPlan as PanelPlan
