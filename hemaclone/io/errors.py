@@ -58,7 +58,8 @@ def _as_keyword(question: Question) -> str:
     choices = listed([*map(quoted, question.choices)], word="or")
     if question.example is not None:
         value = question.example if field is None else {field: question.example}
-        return f"pass, for example, {option}={value!r}"
+        verb = "say what codes mean with" if question.codes else "pass"
+        return f"{verb}, for example, {option}={value!r}"
     if field is None:
         return f"pass {option}={choices}" if choices else f"change {option}="
     # A file's columns are many, and the problem has named those that matter.

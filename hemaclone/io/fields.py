@@ -129,9 +129,8 @@ class Choice(Field):
         values = pd.Series([text and meanings.get(self._spelling(text)) for text in texts])
         column.refuse(
             (values.isna().to_numpy() & pd.notna(texts))[index],
-            f"is not {listed(choices, word='or')}.",
-            "Correct it, leave it empty",
-            question,
+            f"is not {listed(choices, word='or')}. Correct it or leave it empty.",
+            question=question,
         )
         return values.to_numpy()[index]
 
