@@ -15,7 +15,7 @@ from typing import Any
 FOLDER = Path(__file__).parent / "api"
 MODULES = [
     *("mpn", "fitness", "risk", "subgroups", "signatures", "ehr", "combined"),
-    *("io", "datasets", "stats", "survival", "birth_death", "parallel", "ui"),
+    *("io", "vocabulary", "datasets", "stats", "survival", "birth_death", "parallel", "ui"),
 ]
 Entry = tuple[str, str, str]  # dotted name, signature, docstring
 

@@ -9,14 +9,19 @@ from hemaclone.io.people import read_people
 from hemaclone.io.record import Reading, reading
 from hemaclone.io.sources import MAX_FILE_BYTES, MAX_UPLOAD_BYTES, File, Source, Upload
 from hemaclone.io.table import Table, read_table
-from hemaclone.io.units import Unit
+from hemaclone.io.typed import (
+    Finding,
+    normalise_consequence,
+    read_findings,
+    read_mutations,
+    read_visits,
+)
 from hemaclone.io.variants import fields as variant_fields
 from hemaclone.io.variants.reader import read_variants
 from hemaclone.io.variants.samples import read_samples
 from hemaclone.io.variants.vcf import is_vcf
 from hemaclone.text import escape
-from hemaclone.vocabulary.changes import normalise_variant
-from hemaclone.vocabulary.genes import CONSEQUENCES, normalise_consequence, normalise_gene
+from hemaclone.vocabulary import CONSEQUENCES, Unit, normalise_gene, normalise_variant
 
 __all__ = [
     "CONSEQUENCES",
@@ -26,6 +31,7 @@ __all__ = [
     "Date",
     "Field",
     "File",
+    "Finding",
     "InputError",
     "Number",
     "Question",
@@ -46,10 +52,13 @@ __all__ = [
     "normalise_consequence",
     "normalise_gene",
     "normalise_variant",
+    "read_findings",
+    "read_mutations",
     "read_people",
     "read_samples",
     "read_table",
     "read_variants",
+    "read_visits",
     "reading",
     "table_bytes",
     "units",

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from hemaclone import vocabulary
 from hemaclone.io import units
 from hemaclone.io.cells.layout import ROW_ID
 from hemaclone.io.fields import Choice, Date, Number, Text
@@ -33,7 +34,21 @@ def duration(name: str, aliases: Sequence[str] = ()) -> Number:
 
 def flag(name: str, aliases: Sequence[str] = ()) -> Choice:
     """A field of 1 for yes and 0 for no."""
-    return Choice(name, aliases, options={0: ["no", "n", "false"], 1: ["yes", "y", "true"]})
+    return Choice(name, aliases, options={0: vocabulary.NO, 1: vocabulary.YES})
+
+
+def blood_count(name: str) -> Number:
+    """The field for one of `hemaclone.vocabulary.BLOOD_COUNTS`, by default in its first unit."""
+    known = vocabulary.BLOOD_COUNTS[name]
+    names = [name, known.label, *known.spellings.split(", ")]
+    return Number(
+        name,
+        [f"{each} {word}" for each in names for word in ("", "count")],
+        minimum=known.minimum,
+        maximum=known.maximum,
+        units=known.units,
+        assume=known.units[0],
+    )
 
 
 PERSON = Text(
@@ -90,9 +105,9 @@ VAF = fraction(
         ],
     ],
 )
-HAEMOGLOBIN = Number(
-    "haemoglobin", ["hemoglobin", "hb", "hgb"], positive=True, maximum=30, units=units.HAEMOGLOBIN
-)
+HAEMOGLOBIN = replace(blood_count("haemoglobin"), positive=True, assume=None)
+BLOOD_COUNTS = (HAEMOGLOBIN, *map(blood_count, ["platelets", "wbc", "neutrophils", "rdw", "mcv"]))
+"""The counts that a table of people may have."""
 
 AGE_FIELDS = (AGE, BIRTH_DATE, SAMPLE_DATE)
 """The fields that `take_age` may use."""

@@ -2,40 +2,13 @@
 
 import re
 from collections.abc import Mapping, Sequence
-from types import MappingProxyType
 
 import numpy as np
 import pandas as pd
 
 from hemaclone.io.errors import InputError
 from hemaclone.text import quoted
-
-HOTSPOTS: Mapping[str, Sequence[str]] = MappingProxyType(
-    {
-        "ASXL1": ("E635fs", "G646fs"),
-        "BRAF": ("V600",),
-        "CALR": ("L367fs", "K385fs"),
-        "CBL": ("E366", "L380", "C384", "C396", "C404", "R420"),
-        "DNMT3A": ("R882",),
-        "FLT3": ("D835",),
-        "GNAS": ("R201",),
-        "GNB1": ("K57",),
-        "IDH1": ("R132",),
-        "IDH2": ("R140", "R172"),
-        "JAK2": ("V617F",),
-        "KIT": ("W557", "V559", "D816"),
-        "KRAS": ("G12", "G13", "Q61", "A146"),
-        "MPL": ("W515",),
-        "MYD88": ("L265P",),
-        "NPM1": ("W288fs",),
-        "NRAS": ("G12", "G13", "Q61"),
-        "SF3B1": ("E622", "R625", "H662", "K666", "K700"),
-        "SRSF2": ("P95",),
-        "TP53": ("R175", "Y220", "G245", "R248", "R273", "R282"),
-        "U2AF1": ("S34", "R156", "Q157"),
-    }
-)
-"""Gene -> residues (any change of the protein there) or single changes that recur as drivers."""
+from hemaclone.vocabulary import HOTSPOTS
 
 _ABELSON_COHORT = 800
 _LOCUS = ["chromosome", "position", "ref", "alt"]

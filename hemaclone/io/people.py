@@ -1,59 +1,16 @@
 """Read a table of people: who they are, their age and sex, and their blood counts."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Mapping
 from dataclasses import replace
 
 import pandas as pd
 
 from hemaclone.io import common
-from hemaclone.io.fields import Number
+from hemaclone.io.common import BLOOD_COUNTS
 from hemaclone.io.sources import Source
 from hemaclone.io.table import Table
-from hemaclone.io.units import Unit
 
-_MICROLITRE = ("uL", "µL", "mm3")
-_BILLIONS = (
-    *("x10^9/L", "10e9/L", "x10e9/L", "G/L", "/nL", "K/uL", "K/µL", "thou/uL"),
-    *(f"{times}10^3/{volume}" for times in ("", "x") for volume in _MICROLITRE),
-)
-_ONES = tuple(f"{each}/{volume}" for each in ("", "cells", "per") for volume in _MICROLITRE)
-
-
-def _cell_count(name: str, aliases: Sequence[str], most: float) -> Number:
-    """Cells in 10^9/L. Counts in a microlitre are a thousand times as large, which tells."""
-    units = (
-        Unit("10^9/L", 1, _BILLIONS, typical=(0, most)),
-        Unit("cells/uL", 1000, _ONES, typical=(most, 1000 * most)),
-    )
-    names = [f"{each} {word}" for each in (name, *aliases) for word in ("", "count")]
-    return Number(name, names, minimum=0, maximum=most, units=units, assume=units[0])
-
-
-_PERCENT, _FEMTOLITRES = Unit("percent", 1, ("pct",)), Unit("fL")
-_NEUTROPHILS = _cell_count("neutrophils", ["neutrophil", "anc", "neut", "absolute neutrophil"], 500)
 _AGE_AT_ENTRY = replace(common.AGE, aliases=common.AGE_AT_ENTRY, fallbacks=())
-BLOOD_COUNTS = (
-    common.HAEMOGLOBIN,
-    _cell_count("platelets", ["platelet", "plt", "plts", "thrombocytes"], 6000),
-    _cell_count("wbc", ["wcc", "white cell", "white blood cell", "leukocytes", "leucocytes"], 1000),
-    _NEUTROPHILS,
-    Number(
-        "rdw",
-        ["rdw cv", "red cell distribution width", "red blood cell distribution width"],
-        minimum=5,
-        maximum=50,
-        units=[_PERCENT],
-        assume=_PERCENT,
-    ),
-    Number(
-        "mcv",
-        ["mean corpuscular volume", "mean cell volume"],
-        minimum=30,
-        maximum=200,
-        units=[_FEMTOLITRES],
-        assume=_FEMTOLITRES,
-    ),
-)
 _FIELDS = (common.PERSON, *common.AGE_FIELDS, common.SEX, *BLOOD_COUNTS)
 
 
@@ -97,7 +54,7 @@ def read_people(
         if (excess > 0).sum() > (excess <= 0).sum():
             table.refuse(
                 excess > 0,
-                _NEUTROPHILS,
+                common.blood_count("neutrophils"),
                 "is more than the white cell count. If it is a percentage, give the absolute "
                 "count, or put % in the header to leave it unread.",
             )

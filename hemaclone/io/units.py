@@ -2,40 +2,11 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
-from functools import cached_property
 
 from hemaclone.text import key, words
+from hemaclone.vocabulary import BLOOD_COUNTS, Unit
 
 DAYS_PER_YEAR = 365.25
-
-
-@dataclass(frozen=True)
-class Unit:
-    """One way to express a quantity.
-
-    Attributes
-    ----------
-    name
-        As messages and ``units=`` spell it.
-    per
-        How many of it make one of the unit that the reader returns.
-    spellings
-        Its other names in headers and cells.
-    typical
-        A column that states no unit is in this one if most of its values are above the
-        first number and at most the second. Leave it out where values cannot tell.
-    """
-
-    name: str
-    per: float = 1
-    spellings: tuple[str, ...] = ()
-    typical: tuple[float, float] | None = None
-
-    @cached_property
-    def keys(self) -> frozenset[str]:
-        """Its name and spellings, in the form in which they are matched."""
-        return frozenset(map(key, (self.name, *self.spellings)))
 
 
 YEARS = Unit("years", 1, ("year", "yrs", "yr", "y"))
@@ -49,11 +20,7 @@ FRACTION = (
     Unit("fraction", 1, ("proportion", "0-1"), typical=(0, 1)),
     Unit("percent", 100, ("percentage", "pct", "perc"), typical=(1, float("inf"))),
 )
-HAEMOGLOBIN = (
-    Unit("g/dL", 1, typical=(0, 25)),
-    Unit("g/L", 10, typical=(25, 300)),
-    Unit("mmol/L", 0.6206),  # of the monomer, 16,114 g/mol
-)
+HAEMOGLOBIN = BLOOD_COUNTS["haemoglobin"].units
 
 
 def named(text: str, units: Sequence[Unit]) -> Unit | None:

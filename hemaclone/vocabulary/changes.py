@@ -2,7 +2,7 @@
 
 import re
 
-from hemaclone.io.cells.numbers import MISSING
+from hemaclone.vocabulary.results import MISSING
 
 _THREE_LETTERS = "Ala Arg Asn Asp Cys Gln Glu Gly His Ile Leu Lys Met Phe Pro Ser Thr Trp Tyr Val"
 _LETTERS = dict(zip(_THREE_LETTERS.upper().split(), "ARNDCQEGHILKMFPSTWYV", strict=True))
@@ -53,6 +53,7 @@ _USUAL_TRANSCRIPTS = {
     "U2AF1": "NM_006758 ENST00000291552",
 }
 USUAL_TRANSCRIPT = re.compile(rf"\b({'|'.join(' '.join(_USUAL_TRANSCRIPTS.values()).split())})\b")
+"""Finds, in an annotation, a transcript by which this field numbers a gene's hotspots."""
 
 
 def normalise_variant(text: str) -> str | None:

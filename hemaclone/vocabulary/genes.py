@@ -1,18 +1,20 @@
-"""One name for each gene, chromosome and kind of consequence."""
+"""One name for each gene and chromosome, and where the drivers of myeloid cancer recur."""
 
 import re
+from collections.abc import Mapping, Sequence
+from types import MappingProxyType
 
-from hemaclone.io.cells.numbers import MISSING
-from hemaclone.io.errors import InputError
-from hemaclone.text import key, listed, quoted
+from hemaclone.vocabulary.results import MISSING
 
-_RENAMED = {
+OLD_SYMBOLS = {
     "AML1": "RUNX1",
     "CSPG6": "SMC3",
     "CUTL1": "CUX1",
     "EVI1": "MECOM",
     "FAM5C": "BRINP3",
+    "GPR56": "ADGRG1",
     "JARID1A": "KDM5A",
+    "KIAA0125": "FAM30A",
     "MLL": "KMT2A",
     "MLL1": "KMT2A",
     "MLL2": "KMT2D",  # elsewhere it has also meant KMT2B, but not in this field
@@ -20,6 +22,7 @@ _RENAMED = {
     "MLL5": "KMT2E",
     "MYST3": "KAT6A",
     "MYST4": "KAT6B",
+    "NGFRAP1": "BEX3",
     "P53": "TP53",
     "SFRS1": "SRSF1",
     "SFRS2": "SRSF2",
@@ -30,71 +33,38 @@ _RENAMED = {
     "WHSC1": "NSD2",
 }
 
-# The terms of the Sequence Ontology, MAF, ANNOVAR, SnpEff and VAGrENT, the gravest first.
-# "Variant", "mutation" and "SNV" at the end of a term do not count.
-_TERMS = (
-    (
-        "frameshift",
-        "fs, frameshift del, frameshift ins, frameshift deletion, frameshift insertion, "
-        "frameshift indel, frameshift substitution, frameshift block substitution, "
-        "frameshift elongation, frameshift truncation",
-    ),
-    ("nonsense", "stop gained, stop gain, stop, stop codon"),
-    (
-        "splice",
-        "splicing, splice site, essential splice, ess splice, essential splice site, "
-        "splice donor, splice acceptor, splice site donor, splice site acceptor",
-    ),
-    (
-        "other",
-        "start lost, start loss, initiator codon, initiator codon change, translation start site, "
-        "start codon snp, start codon del, start codon ins, stop lost, stop loss, nonstop, "
-        "transcript ablation, transcript amplification, exon loss, gene fusion, ptd",
-    ),
-    (
-        "inframe",
-        "inframe del, inframe ins, inframe deletion, inframe insertion, inframe indel, "
-        "inframe codon loss, inframe codon gain, conservative inframe deletion, "
-        "conservative inframe insertion, disruptive inframe deletion, "
-        "disruptive inframe insertion, nonframeshift, nonframeshift deletion, "
-        "nonframeshift insertion, nonframeshift substitution, nonframeshift block substitution, "
-        "codon deletion, codon insertion, itd",
-    ),
-    ("missense", "nonsynonymous, nonsynonymous codon, nonsynonymous coding, rare amino acid"),
-    (
-        "synonymous",
-        "silent, synonymous codon, synonymous coding, stop retained, start retained",
-    ),
-    (
-        "other",
-        "splice region, extended intronic splice region, splice donor region, "
-        "splice donor 5th base, splice polypyrimidine tract, protein altering, coding sequence, "
-        "complex change in transcript, incomplete terminal codon, exonic, targeted region, "
-        "de novo start inframe, de novo start out of frame, truncating, "
-        "feature truncation, feature elongation, sequence feature, structural interaction, "
-        "protein protein contact",
-    ),
-    (
-        "noncoding",
-        "intron, intronic, utr, 3 utr, 5 utr, utr3, utr5, 3 prime utr, 5 prime utr, 3 flank, "
-        "5 flank, 5 prime utr premature start codon gain, upstream, downstream, upstream gene, "
-        "downstream gene, 2kb upstream, 5kb upstream, 500b downstream, 5kb downstream, igr, "
-        "intergenic, intergenic region, intragenic, rna, lincrna, ncrna, ncrna exonic, "
-        "ncrna intronic, ncrna splicing, noncoding transcript, noncoding transcript exon, "
-        "nc transcript, nmd transcript, mature mirna, regulatory region, tf binding site, promoter",
-    ),
+HOTSPOTS: Mapping[str, Sequence[str]] = MappingProxyType(
+    {
+        "ASXL1": ("E635fs", "G646fs"),
+        "BRAF": ("V600",),
+        "CALR": ("L367fs", "K385fs"),
+        "CBL": ("E366", "L380", "C384", "C396", "C404", "R420"),
+        "DNMT3A": ("R882",),
+        "FLT3": ("D835",),
+        "GNAS": ("R201",),
+        "GNB1": ("K57",),
+        "IDH1": ("R132",),
+        "IDH2": ("R140", "R172"),
+        "JAK2": ("V617F",),
+        "KIT": ("W557", "V559", "D816"),
+        "KRAS": ("G12", "G13", "Q61", "A146"),
+        "MPL": ("W515",),
+        "MYD88": ("L265P",),
+        "NPM1": ("W288fs",),
+        "NRAS": ("G12", "G13", "Q61"),
+        "SF3B1": ("E622", "R625", "H662", "K666", "K700"),
+        "SRSF2": ("P95",),
+        "TP53": ("R175", "Y220", "G245", "R248", "R273", "R282"),
+        "U2AF1": ("S34", "R156", "Q157"),
+    }
 )
-_GRAVITY = {
-    key(term): rank
-    for rank, (consequence, terms) in reversed(list(enumerate(_TERMS)))
-    for term in (consequence, *terms.split(","))
-}
+"""Gene -> residues (any change of the protein there) or single changes that recur as drivers."""
 
-CONSEQUENCES = (
-    *("missense", "nonsense", "frameshift", "inframe"),
-    *("splice", "synonymous", "noncoding", "other"),
-)
-"""The values of a variant table's ``consequence``."""
+X_LINKED = {
+    *("ATRX", "BCOR", "BCORL1", "BRCC3", "BTK", "DDX3X", "GATA1", "KDM5C", "KDM6A", "MED12"),
+    *("PHF6", "PIGA", "RBM10", "SMC1A", "STAG2", "UBA1", "USP9X", "XIAP", "ZRSR2"),
+}
+"""The genes of the usual myeloid panels that lie on the X chromosome."""
 
 
 def normalise_gene(text: str) -> str | None:
@@ -108,37 +78,10 @@ def normalise_gene(text: str) -> str | None:
     first = re.split(r"[,;|&]|\\x3b", text)[0].strip().rstrip("*†‡§¶ ")
     if first in MISSING:
         return None
-    return _RENAMED.get(first.upper()) or re.sub(r"(?<=[\dXY])ORF(?=\d)", "orf", first.upper())
+    return OLD_SYMBOLS.get(first.upper()) or re.sub(r"(?<=[\dXY])ORF(?=\d)", "orf", first.upper())
 
 
 def normalise_chromosome(text: str) -> str:
     """A chromosome's name with no "chr", and with X and Y for 23 and 24."""
     name = text.strip().upper().removeprefix("CHR").removesuffix(".0")
     return {"23": "X", "24": "Y", "M": "MT"}.get(name, name)
-
-
-def known_consequence(text: str) -> str | None:
-    """The consequence that the text names, or None if any of its terms is unknown."""
-    terms = [key(term) for term in re.split(r"[,;|&+]|\\x3b", text) if term.strip() not in MISSING]
-    ranks = [_GRAVITY.get(re.sub("(variant|mutation|snv)$", "", term), -1) for term in terms]
-    return _TERMS[min(ranks)][0] if ranks and min(ranks) >= 0 else None
-
-
-def normalise_consequence(text: str) -> str | None:
-    """One of `CONSEQUENCES` for an annotator's term. Of several terms, the gravest.
-
-    Raises
-    ------
-    InputError
-        For a term that is not known.
-
-    Examples
-    --------
-    >>> [*map(normalise_consequence, ["nonsynonymous SNV", "splice_region_variant&stop_gained"])]
-    ['missense', 'nonsense']
-    """
-    if (consequence := known_consequence(text)) or text.strip() in MISSING:
-        return consequence
-    raise InputError(
-        f"{quoted(text)} is not a known consequence. Use {listed(CONSEQUENCES, word='or')}."
-    )

@@ -1,32 +1,10 @@
 """Text to numbers, a whole column at a time."""
 
-from collections.abc import Iterable
-
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-
-def _in_any_case(spellings: Iterable[str]) -> frozenset[str]:
-    cases = (str, str.lower, str.upper, str.capitalize, str.title)
-    return frozenset(case(spelling) for spelling in spellings for case in cases)
-
-
-BLANK = _in_any_case(["", '""', "NA", "N/A", "n.a.", "#N/A", "<NA>", "NaN", "NaT", "null"])
-"""Spellings of a missing value that mean nothing else."""
-
-MISSING = BLANK | _in_any_case(
-    [
-        *["-", "--", "–", "—", ".", "?", "none", "missing", "unknown", "not known", "not done"],
-        *["not available", "[Not Available]", "not reported", "no data", "noagedata"],
-    ]
-)
-"""Those, and the ones that can be real text: "-" is an allele and "none" a treatment."""
-
-NO_NUMBER = _in_any_case(
-    ["ND", "n.d.", "n.d", "N/D", "not detected", "#NV", "#DIV/0!", "#VALUE!", "#NUM!", "#REF!"]
-)
-"""What also stands for a missing number. As text, ND may be someone's initials."""
+from hemaclone.vocabulary import BLANK, MISSING, NO_NUMBER  # noqa: F401
 
 _PLAIN = r"^[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?$"
 _GROUPED = r"^[-+]?[1-9]\d{{0,2}}([{0}]\d{{3}})+([{1}]\d*)?$"

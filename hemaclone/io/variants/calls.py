@@ -18,7 +18,7 @@ from hemaclone.io.variants import annovar, fields
 from hemaclone.io.variants.samples import as_objects
 from hemaclone.io.variants.visits import VISIT, Stacker
 from hemaclone.text import counted, key, listed, quoted
-from hemaclone.vocabulary.genes import CONSEQUENCES, known_consequence
+from hemaclone.vocabulary import CONSEQUENCES, known_consequence
 
 Columns = Mapping[str, str | Sequence[str] | None]
 
