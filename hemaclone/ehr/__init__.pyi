@@ -1,3 +1,4 @@
+from . import plots as plots
 from .cases import Cohort as Cohort
 from .cases import select_cohort as select_cohort
 from .codes import CODES as CODES

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from hemaclone import io
-from hemaclone.io.cells.column import Column
+from hemaclone.io.cells import Column
 from hemaclone.text import Displayed, key, listed, quoted
 
 _SYSTEMS = {

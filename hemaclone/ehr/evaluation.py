@@ -7,9 +7,8 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy import special
 
-from hemaclone import parallel
+from hemaclone import parallel, stats
 from hemaclone.ehr import model
 from hemaclone.ehr.cases import Cohort
 from hemaclone.ehr.history import latest_labs
@@ -51,7 +50,9 @@ class Evaluation(Displayed):
             "overall": people["fold"],
             "within age and sex": people.groupby(["fold", "sex", people["age"] // 1]).ngroup(),
         }
-        rows = {name: _auc(people["percentile"], people["case"], by) for name, by in strata.items()}
+        rows = {
+            name: stats.auc(people["case"], people["percentile"], by) for name, by in strata.items()
+        }
         return pd.DataFrame(rows, ["auc", "lower", "upper"]).T
 
     @property
@@ -134,7 +135,9 @@ def cross_validate(
     if not 2 <= folds <= model.FEWEST_CASES:
         raise ValueError(f"folds must be from 2 to {model.FEWEST_CASES}, not {folds}.")
     generator = np.random.default_rng(rng)
-    people = cohort.people.assign(fold=_matched_folds(cohort.people, folds, generator))
+    people = cohort.people
+    strata = people["case"], people["sex"] == "male", people["age"] // 5
+    people = people.assign(fold=stats.folds(generator.random(len(people)), folds, *strata))
     results = parallel.run_seeded(
         partial(_hold_out, cohort, people, settings, controls, test_controls),
         range(folds),
@@ -145,11 +148,6 @@ def cross_validate(
     )
     models, scored = zip(*results, strict=True)
     return Evaluation(cohort, pd.concat(scored).sort_index(), models)
-
-
-def _matched_folds(people: pd.DataFrame, folds: int, generator: np.random.Generator) -> np.ndarray:
-    keys = (generator.random(len(people)), people["age"] // 5, people["sex"] == "male")
-    return np.lexsort((*keys, people["case"])).argsort() % folds
 
 
 def _hold_out(
@@ -165,18 +163,6 @@ def _hold_out(
     fitted = model.train(cohort.extract, people[~held_out], settings, controls, generator)
     tested = model.with_sampled_controls(people[held_out], test_controls, generator)
     return fitted, fitted.predict(cohort.extract, tested)
-
-
-def _auc(score: pd.Series, case: pd.Series, stratum: pd.Series) -> np.ndarray:
-    """The mean share of its stratum's controls that a case outscores, with DeLong's interval."""
-    others_below = score.groupby(stratum).rank() - score.groupby([stratum, case]).rank()
-    cases, controls = (side.groupby(stratum).transform("sum") for side in (case, ~case))
-    beaten = (others_below / controls)[case & (controls > 0)]
-    # Each control moves the placement of every case in its stratum.
-    pull = (others_below / controls)[~case & (cases > 0)]
-    from_controls = ((pull - pull.groupby(stratum).transform("mean")) ** 2).sum() / len(beaten) ** 2
-    error = np.sqrt(beaten.var() / len(beaten) + from_controls)
-    return np.clip(beaten.mean() + error * special.ndtri([0.5, *HAZARD_INTERVAL]), 0, 1)
 
 
 def _performance(group: pd.DataFrame, sampled: float) -> dict[str, float]:

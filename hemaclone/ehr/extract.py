@@ -1,9 +1,12 @@
 """Health records of any origin, as six DuckDB views over the files where they lie."""
 
+import glob
 import tempfile
+import uuid
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from pathlib import Path
 
 import duckdb
 import pandas as pd
@@ -110,3 +113,36 @@ class Extract(Displayed):
     def __repr__(self) -> str:
         rows = ", ".join(f"{count:,} {table}" for table, count in self.counts.items())
         return "\n".join([f"{self.name}{' (simulated)' * self.simulated}: {rows}.", *self.notes])
+
+
+# Paths and users' text enter SQL only through these three functions.
+def identifier(name: str) -> str:
+    return '"' + name.replace('"', '""') + '"'
+
+
+def literal(text: str) -> str:
+    return "'" + text.replace("'", "''") + "'"
+
+
+def scan(paths: Sequence[Path], *, by_name: bool = False) -> str:
+    """Parquet files as one table. DuckDB takes every path for a glob."""
+    files = ", ".join(literal(glob.escape(str(path))) for path in paths)
+    return f"read_parquet([{files}], hive_partitioning = false, union_by_name = {by_name})"
+
+
+def scratch_file(extract: Extract) -> Path:
+    return Path(extract.scratch.name, f"{uuid.uuid4().hex}.parquet")
+
+
+def store(extract: Extract, query: str) -> str:
+    """Run a query once, into the scratch folder, and return a query for its result."""
+    path = scratch_file(extract)
+    extract.query(f"COPY ({query}) TO {literal(str(path))} (FORMAT parquet)")
+    return f"FROM {scan([path])}"
+
+
+def lookup(extract: Extract, rows: object) -> str:
+    """Keep a small Arrow table in the database, and return its name."""
+    name = f"lookup_{uuid.uuid4().hex}"
+    extract.query(f"CREATE TABLE {name} AS FROM given", given=rows)
+    return name

@@ -9,7 +9,7 @@ import pyarrow as pa
 from hemaclone.ehr.cases import Cohort
 from hemaclone.ehr.extract import BLOOD_COUNTS, YEAR_DAYS, Extract
 from hemaclone.ehr.features.windows import LAB_WINDOWS, STRATUM, gather, roster, span, within
-from hemaclone.io.errors import InputError
+from hemaclone.io import InputError
 from hemaclone.text import quoted
 
 CONTROLS_PER_CASE = 20

@@ -16,7 +16,7 @@ from hemaclone.ehr.extract import Extract
 from hemaclone.ehr.features.learning import Features, learn_matrix
 from hemaclone.ehr.features.windows import BLACKOUT_DAYS
 from hemaclone.ehr.summary import flagged
-from hemaclone.io.errors import InputError
+from hemaclone.io import InputError
 from hemaclone.parallel import Seed
 from hemaclone.text import Displayed, counted, listed
 

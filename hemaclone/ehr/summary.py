@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from hemaclone import ehr, saved
+from hemaclone import ehr, saved, stats
 from hemaclone.text import Displayed
 from hemaclone.uncertainty import HAZARD_INTERVAL
 
@@ -75,17 +75,13 @@ class Summary(Displayed):
 
 def operating_points(evaluation: ehr.Evaluation) -> pd.DataFrame:
     """Held-out counts, sensitivity (95% interval) and specificity at each of `SPECIFICITIES`."""
-    from scipy import special
-
     case, percentile = evaluation.people["case"], evaluation.people["percentile"]
     cases, controls = percentile[case], percentile[~case]
     found, alarms = (
         np.array([flagged(side, aim).sum() for aim in SPECIFICITIES]) for side in (cases, controls)
     )
     sensitivity = found / len(cases)
-    lower, upper = special.betaincinv(
-        found + 0.5, len(cases) - found + 0.5, np.c_[[*HAZARD_INTERVAL]]
-    )
+    lower, upper = stats.share_quantiles(found, len(cases), np.c_[[*HAZARD_INTERVAL]])
     return pd.DataFrame(
         {
             "cases": len(cases),

@@ -1,3 +1,4 @@
+from . import plots as plots
 from .assignment import SMALLEST_COHORT as SMALLEST_COHORT
 from .batches import combat as combat
 from .classifier import Classifier as Classifier

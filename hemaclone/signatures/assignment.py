@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
-from hemaclone.io.errors import InputError
+from hemaclone.io import InputError
 from hemaclone.signatures.matrix import examples
 from hemaclone.signatures.training import UNCLASSIFIED
 from hemaclone.text import counted

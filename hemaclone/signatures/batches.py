@@ -5,7 +5,7 @@ import warnings
 import numpy as np
 import pandas as pd
 
-from hemaclone.io.errors import InputError
+from hemaclone.io import InputError
 from hemaclone.signatures.matrix import checked, examples, match_samples, moments
 from hemaclone.text import counted
 from hemaclone.uncertainty import DoubtfulResultWarning

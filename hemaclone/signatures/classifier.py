@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from hemaclone import datasets, parallel, saved
-from hemaclone.io.errors import InputError, SetAsideWarning
+from hemaclone.io import InputError, Question, SetAsideWarning
 from hemaclone.signatures import assignment, matrix
 from hemaclone.signatures.assignment import UNCLASSIFIED_SHARE, Reference
 from hemaclone.signatures.training import UNCLASSIFIED, Training, prepare
@@ -60,8 +60,9 @@ class Classifier(Displayed):
         intercepts, coefficients = training.solve(alpha, penalty, standardise)
         if coefficients.empty:
             raise InputError(
-                f"No gene predicts the classes at a penalty of {penalty:.3g}. Check the labels, or "
-                "give a lower penalty=."
+                f"No gene predicts the classes at a penalty as high as {penalty:.3g}.",
+                remedy="Check the labels",
+                question=Question("penalty"),
             )
         values = training.values.loc[coefficients.index]
         centroids = values.T.groupby(training.labels, observed=True).mean().T

@@ -6,7 +6,8 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from hemaclone.io.errors import InputError
+from hemaclone import stats
+from hemaclone.io import InputError
 from hemaclone.parallel import Progress, Seed
 from hemaclone.signatures.classifier import Classifier
 from hemaclone.signatures.elastic_net import solver as elastic_net
@@ -69,7 +70,7 @@ def fit(
     if spread.min() < 2:
         raise InputError(
             f"Class {quoted(spread.idxmin())} has one sample, or lies in one fold, so it cannot be "
-            "cross-validated. Add samples of it, or give both alpha= and penalty=."
+            "cross-validated. Add samples of it, or give both an alpha and a penalty."
         )
     alphas = np.asarray(elastic_net.ALPHAS if alpha is None else [alpha], float)
     penalties = np.asarray(elastic_net.PENALTIES if penalty is None else [penalty], float)
@@ -93,7 +94,5 @@ def fit(
 
 
 def _deal(labels: pd.Categorical, rng: Seed) -> np.ndarray:
-    shuffled = np.random.default_rng(rng).permutation(len(labels))
-    by_class = shuffled[labels.codes[shuffled].argsort(kind="stable")]
-    count = np.clip(labels.value_counts().min(), 2, MOST_FOLDS)
-    return by_class.argsort() % count
+    lots = np.random.default_rng(rng).permutation(len(labels)).argsort()
+    return stats.folds(lots, np.clip(labels.value_counts().min(), 2, MOST_FOLDS), labels.codes)

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from hemaclone.io.errors import InputError, SetAsideWarning
+from hemaclone.io import InputError, SetAsideWarning
 from hemaclone.text import counted, listed, quoted
 from hemaclone.vocabulary.genes import normalise_gene
 

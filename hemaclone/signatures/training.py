@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from hemaclone.io.errors import InputError, SetAsideWarning
+from hemaclone.io import InputError, SetAsideWarning
 from hemaclone.signatures import matrix
 from hemaclone.text import counted, quoted
 

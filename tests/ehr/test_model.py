@@ -3,8 +3,6 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 from sklearn.metrics import roc_auc_score
 
 from hemaclone import ehr, io
@@ -57,21 +55,13 @@ def test_a_folds_own_labels_teach_its_model_nothing(cohort, held_out):
     assert models[0].booster.save_raw() == models[1].booster.save_raw()
 
 
-@given(st.lists(st.integers(0, 5), min_size=8, max_size=40))
-def test_auc_matches_scikit_learn(scores):
-    score, case = pd.Series(scores), pd.Series(np.arange(len(scores)) % 3 == 0)
-    assert evaluation._auc(score, case, score * 0)[0] == pytest.approx(roc_auc_score(case, score))
-
-
-def test_stratified_auc_intervals_cover_the_binormal_value():
-    generator, truth = np.random.default_rng(0), 0.76025  # Φ(1 / √2)
-    stratum = pd.Series(np.arange(600) % 3)
-    case = pd.Series(np.arange(600) < 200)
-    covered = 0
-    for _ in range(150):
-        _, lower, upper = evaluation._auc(generator.normal(case) + 5 * stratum, case, stratum)
-        covered += lower < truth < upper
-    assert 0.9 < covered / 150 < 0.995
+def test_the_auc_compares_people_of_one_fold(held_out):
+    folds = [fold for _, fold in held_out.people.groupby("fold")]
+    each = [roc_auc_score(fold["case"], fold["percentile"]) for fold in folds]
+    mean = np.average(each, weights=[fold["case"].sum() for fold in folds])
+    area, lower, upper = held_out.auc.loc["overall"]
+    assert lower < area < upper
+    assert area == pytest.approx(mean)
 
 
 def test_relative_risk_is_the_papers_and_its_interval_covers():

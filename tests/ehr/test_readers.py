@@ -179,7 +179,7 @@ def test_an_upload_is_unpacked_within_limits(monkeypatch):
     assert rows(ehr.read(upload({"a/people.csv": PEOPLE, "a/labs.csv": LABS})), "labs") == EXPECTED
     with pytest.raises(io.InputError, match="outside"):
         ehr.read(upload({"../people.csv": PEOPLE}))
-    monkeypatch.setattr(io.sources, "MAX_FILE_BYTES", 1000)
+    monkeypatch.setattr(io, "MAX_FILE_BYTES", 1000)
     with pytest.raises(io.InputError, match="limit"):
         ehr.read(upload({"labs.csv.gz": gzip.compress(b"0" * 2000)}))
 

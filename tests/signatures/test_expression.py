@@ -168,11 +168,11 @@ def test_published_identifiers(start, monkeypatch, tmp_path):
         ("gene,a\nMPO,-1.5", {"scale": "counts"}, "row 2.*negative"),
         ("gene,a,b\nMPO,100,0\nHLF,5,0", {}, "'b' has no reads"),
         ("MPO\t100\nHLF\t5", {}, "Add a header"),
-        ("ID_REF,a\np1,1.5", {}, "pass mapping="),
+        ("ID_REF,a\np1,1.5", {}, "for example, mapping="),
         ("gene,a\n,1.5\n,2.5", {}, "no column that names the genes"),
         ("gene,a", {}, "no rows"),
         ("gene,a\nMPO,high", {}, "no columns of numbers"),
-        ("gene,a\n1007_s_at,1.5", {}, "pass mapping="),
+        ("gene,a\n1007_s_at,1.5", {}, "for example, mapping="),
         ("gene,a\n1007_s_at,1.5", {"mapping": {"x": "MPO"}}, "none of its identifiers"),
         ("gene,a\nMPO,1.5", {"scale": "tpm"}, "'counts', 'linear' or 'log'"),
         ("!series_matrix_table_begin\nID_REF\ta\n1\t2", {}, "cut short"),
@@ -202,7 +202,7 @@ def test_size_limit(monkeypatch):
 
 def test_series_matrices(data_dir):
     path = data_dir / "expression" / "GSE42872_series_matrix.txt.gz"
-    with pytest.raises(io.InputError, match=r"pass mapping=.*GPL6244"):
+    with pytest.raises(io.InputError, match=r"GPL6244.*mapping="):
         read_expression(path)
     plain = pd.read_csv(path, sep="\t", comment="!", index_col=0)
     expression = read_expression(path, mapping={probe: f"G{probe}" for probe in plain.index})

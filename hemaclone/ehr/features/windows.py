@@ -12,7 +12,7 @@ import pyarrow as pa
 
 from hemaclone.ehr.extract import SEXES, YEAR_DAYS, Extract
 from hemaclone.ehr.features import kernels
-from hemaclone.io.errors import InputError
+from hemaclone.io import InputError
 from hemaclone.text import quoted
 
 BLACKOUT_DAYS = 184

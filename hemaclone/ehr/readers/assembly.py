@@ -8,11 +8,11 @@ from typing import Any
 
 import pyarrow as pa
 
-from hemaclone.ehr.extract import TABLES, Extract
-from hemaclone.ehr.readers import sql
+from hemaclone.ehr.codes import name_codes
+from hemaclone.ehr.extract import TABLES, Extract, lookup, store
 from hemaclone.ehr.readers.lab_names import LabNames
+from hemaclone.io import InputError, Question, SetAsideWarning
 from hemaclone.io.cells.numbers import BLANK
-from hemaclone.io.errors import InputError, SetAsideWarning
 from hemaclone.text import counted, listed, quoted
 
 _LABELS = {
@@ -48,45 +48,67 @@ class Records:
     keys
         The columns that say what a row records.
     describe
-        Takes the distinct keys as text, the commonest first. Returns for each its test and divisor,
-        its system and code, or its drug; or None if it has none.
+        Takes the distinct keys as text, the commonest first. Returns what each is called: its test,
+        unit and any codes; its system and code; or its drug. By default, the keys say that.
     """
 
     query: str
     keys: Sequence[str] = ()
-    describe: Callable[[list[tuple[str, ...]]], Sequence[tuple[Any, ...] | None]] = list
+    describe: Callable[[list[tuple[str, ...]]], Sequence[tuple[Any, ...]]] = list
+
+
+@dataclass
+class _Account:
+    """What there is to tell of a reading, and the names that it has given to tests."""
+
+    names: LabNames
+    notes: list[str]
+    losses: list[str]
+
+    def named(self, table: str, found: Sequence[tuple[Any, ...]]) -> Sequence[Any]:
+        """The values of `_LABELS` for each thing described, or None if it has no name."""
+        if table == "labs":
+            return [self.names(*each) if each[0] else None for each in found]
+        if table == "drugs":
+            return [(" ".join(drug.lower().split()),) if drug else None for (drug,) in found]
+        return found if table == "admissions" else name_codes(table, found, self.notes)
+
+    def set_aside(self, table: str, counts: Mapping[str, int]) -> None:
+        if reasons := [f"{counted(count, 'row')} {why}" for why, count in counts.items() if count]:
+            self.losses.append(f"{table}: set aside {listed(reasons)}.")
 
 
 def assemble(
     extract: Extract,
     people: str,
     records: Mapping[str, Records],
-    names: LabNames,
-    notes: list[str],
+    units: Mapping[str, str] | None,
+    notes: Sequence[str],
     losses: Sequence[str] = (),
 ) -> Extract:
     """Fill in the views, and warn of what they leave out.
 
     `people` is a query for the columns of its view, any of which may be null, and ``death``.
     """
-    losses = list(losses)
-    _define_people(extract, people, records, notes, losses)
+    names = LabNames({test: unit for test, unit in (units or {}).items() if test != "date"})
+    account = _Account(names, list(notes), list(losses))
+    _define_people(extract, people, records, account)
     for table, rows in records.items():
-        _define_records(extract, table, rows, people, notes, losses)
+        _define_records(extract, table, rows, people, account)
     if names.unused:
         raise InputError(
-            f"units= has the key {quoted(names.unused[0])}, which is no test in {extract.name}. "
-            "Its keys are the names of tests, 'date' and 'sex'."
+            f"A unit was given for {quoted(names.unused[0])}, which is no test in {extract.name}. "
+            "Units are for tests, 'date' and, in plain tables, 'sex'.",
+            question=Question("units"),
         )
     if bare := sorted(names.without_unit):
-        losses.append(
-            "labs: results with no unit were kept "
-            f"apart for {listed([*map(quoted, bare)], most=4)}. "
-            f"To use them, pass units={{'{bare[0]}': ...}}."
+        account.losses.append(
+            f"labs: results with no unit were kept apart for {listed([*map(quoted, bare)], most=4)}"
+            f". To use them, {Question('units', bare[0])}."
         )
-    if losses:
+    if losses := tuple(account.losses):
         warnings.warn(f"{extract.name}: {' '.join(losses)}", SetAsideWarning, stacklevel=4)
-    return replace(extract, notes=(*notes, *losses), losses=tuple(losses))
+    return replace(extract, notes=(*account.notes, *losses), losses=losses)
 
 
 def _first_fault(faults: Mapping[str, str]) -> str:
@@ -95,17 +117,8 @@ def _first_fault(faults: Mapping[str, str]) -> str:
     return f"CASE {' '.join(cases)} END"
 
 
-def _set_aside(table: str, counts: Mapping[str, int]) -> list[str]:
-    reasons = [f"{counted(count, 'row')} {why}" for why, count in counts.items() if count]
-    return [f"{table}: set aside {listed(reasons)}."] if reasons else []
-
-
 def _define_people(
-    extract: Extract,
-    given: str,
-    records: Mapping[str, Records],
-    notes: list[str],
-    losses: list[str],
+    extract: Extract, given: str, records: Mapping[str, Records], account: _Account
 ) -> None:
     # A year such as 9999 says that the enrolment has not ended.
     query = f"""
@@ -119,7 +132,7 @@ def _define_people(
             f"FROM ({rows.query}) WHERE isfinite(date)"
             for table, rows in records.items()
         )
-        query = sql.store(
+        query = store(
             extract,
             f"""SELECT person, birth, sex,
                 coalesce(first_seen, least(earliest, last_seen)) AS first_seen,
@@ -129,38 +142,38 @@ def _define_people(
                 FROM ({dates}) GROUP BY person
             ) USING (person) ORDER BY person""",
         )
-        notes.append(
+        account.notes.append(
             f"people: in {counted(count, 'row')}, records give the first or last date seen."
         )
     fault = _first_fault(_UNUSABLE_PEOPLE)
     counts = dict(extract.query(f"SELECT {fault}, count(*) FROM ({query}) GROUP BY 1").fetchall())
-    lost = _set_aside("people", {why: counts.get(at, 0) for at, why in enumerate(_UNUSABLE_PEOPLE)})
+    account.set_aside("people", {why: counts.get(at, 0) for at, why in enumerate(_UNUSABLE_PEOPLE)})
     if None not in counts:
         remedy = "Each needs an id, a sex, a date or year of birth, and a record."
-        raise InputError(" ".join([f"{extract.name} has no usable people.", *lost, remedy]))
-    losses += lost
-    where = f"WHERE {fault} IS NULL" if lost else ""
+        raise InputError(
+            " ".join([f"{extract.name} has no usable people.", *account.losses, remedy])
+        )
+    where = f"WHERE {fault} IS NULL" if len(counts) > 1 else ""
     extract.query(f"CREATE OR REPLACE VIEW people AS FROM ({query}) {where}")
 
 
 def _define_records(
-    extract: Extract, table: str, rows: Records, everyone: str, notes: list[str], losses: list[str]
+    extract: Extract, table: str, rows: Records, everyone: str, account: _Account
 ) -> None:
     """Survey the rows in one scan, and give the view only the joins and filters that they need."""
     known = "person IN (SELECT person FROM people)"
     own_faults = _FAULTS.get(table, _UNDATED)
     faults = {"of people who are unknown or set aside": f"{known} IS NOT TRUE", **own_faults}
     unended = "count(*) - count(discharged)" if table == "admissions" else "0"
-    survey = sql.fetch(
-        extract,
+    survey = extract.connection.sql(
         f"SELECT {_first_fault(faults)} AS fault, count(*) AS n, {unended} AS unended, "
         f"{', '.join(rows.keys)} FROM ({rows.query}) "
-        f"GROUP BY ALL ORDER BY n DESC, {', '.join([*rows.keys, 'fault'])}",
-    )
+        f"GROUP BY ALL ORDER BY n DESC, {', '.join([*rows.keys, 'fault'])}"
+    ).to_arrow_table()
     keys = survey.select(rows.keys)
     texts = [tuple(map(_as_text, row.values())) for row in keys.to_pylist()] or [()] * len(survey)
     distinct = list(dict.fromkeys(texts))
-    meanings = dict(zip(distinct, rows.describe(distinct), strict=True))
+    meanings = dict(zip(distinct, account.named(table, rows.describe(distinct)), strict=True))
 
     reasons, lost, usable = list(faults), Counter[str](), []
     for at, (fault, count) in enumerate(
@@ -176,12 +189,14 @@ def _define_records(
     filters += [f"({fault}) IS NOT TRUE" for why, fault in own_faults.items() if why in lost]
     if table == "labs" and reasons[-1] in lost:
         lost[reasons[-1] + _examples(extract, rows, faults[reasons[-1]])] = lost.pop(reasons[-1])
-    losses += _set_aside(table, dict(sorted(lost.items())))
+    account.set_aside(table, dict(sorted(lost.items())))
     if count := sum(survey["unended"][at].as_py() for at in usable):
-        notes.append(f"{table}: in {counted(count, 'row')} with no discharge, the stay is one day.")
+        account.notes.append(
+            f"{table}: in {counted(count, 'row')} with no discharge, the stay is one day."
+        )
 
     labels = {
-        name: pa.array([meanings[texts[at]][position] for at in usable], kind)  # type: ignore[index]
+        name: pa.array([meanings[texts[at]][position] for at in usable], kind)
         for position, (name, kind) in enumerate(_LABELS[table].items())
     }
     keys = keys.take(pa.array(usable, pa.int64())) if rows.keys else keys
@@ -203,7 +218,7 @@ def _define_records(
         columns["value"] = "value / label_per"
         pairs = zip(labels["test"].to_pylist(), labels["per"].to_pylist(), strict=True)
         tests = sorted({test for test, per in pairs if per != 1})
-        notes.append(f"labs: results in other units were converted to {listed(tests)}.")
+        account.notes.append(f"labs: results in other units were converted to {listed(tests)}.")
     wanted = [column.split()[0] for column in TABLES[table].split(",")]
     extract.query(
         f"CREATE OR REPLACE VIEW {table} AS "
@@ -220,7 +235,7 @@ def _as_text(cell: object) -> str:
 def _join(extract: Extract, keys: pa.Table, labels: Mapping[str, pa.Array]) -> str:
     needed = [name for name in keys.column_names if keys[name].null_count < len(keys)]
     columns = {f"key_{name}": keys[name] for name in keys.column_names}
-    table = sql.lookup(extract, pa.table(columns | {f"label_{n}": v for n, v in labels.items()}))
+    table = lookup(extract, pa.table(columns | {f"label_{n}": v for n, v in labels.items()}))
     conditions = [
         f"r.{name} IS NOT DISTINCT FROM key_{name}" if name in needed else f"r.{name} IS NULL"
         for name in keys.column_names
@@ -247,7 +262,3 @@ def _refuse_strangers(extract: Extract, table: str, rows: Records, everyone: str
             f"{extract.name}: no one in {table} is among the people. Its ids look like "
             f"{quoted(theirs)}, and theirs like {quoted(ours)}. Write them alike in both tables."
         )
-
-
-def name_drugs(names: Sequence[str]) -> list[tuple[str] | None]:
-    return [(" ".join(name.lower().split()),) if name else None for name in names]

@@ -4,8 +4,7 @@ from collections.abc import Mapping
 
 from hemaclone.ehr.extract import Extract
 from hemaclone.ehr.readers import folders, meds, omop, plain
-from hemaclone.io.errors import InputError
-from hemaclone.io.sources import File
+from hemaclone.io import File, InputError, Question
 
 
 def read(
@@ -42,6 +41,7 @@ def read(
             return plain.from_folder(extract, folder, columns, units)
         if columns:
             raise InputError(
-                f"{extract.name} is OMOP or MEDS, which name their columns. Drop columns=."
+                f"{extract.name} is OMOP or MEDS, which name their own columns.",
+                question=Question("columns"),
             )
         return reader(extract, folder, units)

@@ -12,10 +12,9 @@ from io import BytesIO
 from pathlib import Path, PureWindowsPath
 from typing import IO, Any
 
+from hemaclone import io
 from hemaclone.ehr.extract import Extract
-from hemaclone.io import sources
-from hemaclone.io.errors import InputError
-from hemaclone.io.sources import File, Upload
+from hemaclone.io import File, InputError, Upload, cells
 from hemaclone.text import key, listed, quoted
 
 MAX_MEMBERS = 20_000
@@ -29,7 +28,7 @@ def open_folder(source: File) -> Iterator[tuple[Extract, Path]]:
     """An empty extract, and the folder of its files. An archive is unpacked into its scratch."""
     file: Path | IO[bytes]
     if isinstance(source, Upload):
-        sources.check_size(source.name, len(source.content), sources.MAX_UPLOAD_BYTES)
+        cells.check_size(source.name, len(source.content), io.MAX_UPLOAD_BYTES)
         name, file = source.name, BytesIO(source.content)
     else:
         file = Path(source).expanduser().resolve()
@@ -99,10 +98,10 @@ def _unpack(file: Path | IO[bytes], extract: Extract) -> Path:
     folder = Path(extract.scratch.name, "unpacked")
     folder.mkdir()
     too_large = InputError(
-        f"{extract.name} unpacks to more than the limit of {sources.MAX_FILE_BYTES / 1e6:,g} MB "
+        f"{extract.name} unpacks to more than the limit of {io.MAX_FILE_BYTES / 1e6:,g} MB "
         f"or {MAX_MEMBERS:,} files. Unpack it yourself and read the folder, which has no limit."
     )
-    room = sources.MAX_FILE_BYTES
+    room = io.MAX_FILE_BYTES
     try:
         with zipfile.ZipFile(file) as archive:
             members = [member for member in archive.infolist() if not member.is_dir()]

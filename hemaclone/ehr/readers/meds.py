@@ -2,20 +2,19 @@
 
 import re
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from itertools import starmap
 from pathlib import Path
+from typing import Any
 
 import pyarrow as pa
 from pyarrow import parquet
 
-from hemaclone.ehr.codes import name_codes
-from hemaclone.ehr.extract import Extract
-from hemaclone.ehr.readers import folders, sql
-from hemaclone.ehr.readers.assembly import Records, assemble, name_drugs
-from hemaclone.ehr.readers.lab_names import LabNames
+from hemaclone.ehr.extract import Extract, literal, lookup, store
+from hemaclone.ehr.readers import folders
+from hemaclone.ehr.readers.assembly import Records, assemble
 from hemaclone.ehr.readers.stored import Header, Stored
-from hemaclone.io.errors import InputError
-from hemaclone.io.sources import File
+from hemaclone.io import File, InputError
 from hemaclone.text import counted, listed
 
 _FIELDS = [
@@ -84,7 +83,7 @@ def from_folder(extract: Extract, folder: Path, units: Mapping[str, str] | None)
     survey = f"SELECT coalesce(event, ''), count(*), count(value) FROM ({events}) GROUP BY 1"
     codes = extract.query(f"{survey} ORDER BY 1").fetchall()
     kinds = {code: _kind(code, has_numbers=numbers > 0) for code, _, numbers in codes}
-    lookup = sql.lookup(
+    by_code = lookup(
         extract,
         pa.table([pa.array(c, pa.string()) for c in (kinds, kinds.values())], ["event", "kind"]),
     )
@@ -99,8 +98,8 @@ def from_folder(extract: Extract, folder: Path, units: Mapping[str, str] | None)
         )
 
     def of_kind(*wanted: str) -> str:
-        among = ", ".join(map(sql.literal, wanted))
-        return f"FROM ({events}) JOIN {lookup} USING (event) WHERE kind IN ({among})"
+        among = ", ".join(map(literal, wanted))
+        return f"FROM ({events}) JOIN {by_code} USING (event) WHERE kind IN ({among})"
 
     people = f"""
         SELECT person, min(date) FILTER (kind = 'birth') AS birth,
@@ -111,7 +110,7 @@ def from_folder(extract: Extract, folder: Path, units: Mapping[str, str] | None)
             min(date) FILTER (kind NOT IN ('birth', 'male', 'female')) AS first_seen,
             max(date) FILTER (kind NOT IN ('birth', 'male', 'female')) AS last_seen,
             min(date) FILTER (kind = 'death') AS death
-        FROM ({events}) LEFT JOIN {lookup} USING (event) GROUP BY person ORDER BY person"""
+        FROM ({events}) LEFT JOIN {by_code} USING (event) GROUP BY person ORDER BY person"""
     admissions = f"""
         SELECT person, date,
             coalesce(ended, if(lead(kind) OVER stays = 'discharges', lead(date) OVER stays, NULL))
@@ -120,44 +119,36 @@ def from_folder(extract: Extract, folder: Path, units: Mapping[str, str] | None)
         WINDOW stays AS (PARTITION BY person, stay ORDER BY time, kind)
         QUALIFY kind = 'admissions'"""
     known = _Metadata(folder / "metadata" / "codes.parquet")
-    names = LabNames({test: unit for test, unit in (units or {}).items() if test != "date"})
 
-    def coded(view: str) -> Records:
-        return Records(
-            of_kind(view),
-            ["event"],
-            lambda keys: name_codes(view, [known.code(code) for (code,) in keys], notes),
-        )
+    def described(view: str, describe: Callable[..., tuple[Any, ...]], *also: str) -> Records:
+        return Records(of_kind(view), ["event", *also], lambda keys: [*starmap(describe, keys)])
 
     records = {
-        "labs": Records(
-            of_kind("labs"),
-            ["event", "unit"],
-            lambda keys: [known.lab(code, unit, names) for code, unit in keys],
-        ),
-        "diagnoses": coded("diagnoses"),
-        "drugs": Records(
-            of_kind("drugs"), ["event"], lambda keys: name_drugs([known.drug(*k) for k in keys])
-        ),
-        "procedures": coded("procedures"),
-        "admissions": Records(sql.store(extract, admissions)),
+        "labs": described("labs", known.lab, "unit"),
+        "diagnoses": described("diagnoses", _system_and_code),
+        "drugs": described("drugs", lambda code: (known.drug(code),)),
+        "procedures": described("procedures", _system_and_code),
+        "admissions": Records(store(extract, admissions)),
     }
-    return assemble(extract, sql.store(extract, people), records, names, notes)
+    return assemble(extract, store(extract, people), records, units, notes)
 
 
 def _kind(code: str, *, has_numbers: bool) -> str:
     kinds = (kind for kind, start in _KINDS.items() if re.match(start, code, re.IGNORECASE))
     kind = next(kinds, "labs" if has_numbers else "unused")
-    return (
-        "labs"
-        if has_numbers and code.upper().startswith("SNOMED") and kind == "diagnoses"
-        else kind
-    )
+    is_measured = has_numbers and code.upper().startswith("SNOMED") and kind == "diagnoses"
+    return "labs" if is_measured else kind
 
 
 def _pieces(code: str) -> list[str]:
     """A code's parts. MIMIC puts two slashes between them, since a unit may hold one."""
     return code.split("//") if "//" in code else re.split(r"/(?![^(]*\))", code, maxsplit=1)
+
+
+def _system_and_code(code: str) -> tuple[str, str]:
+    *kinds, own = _pieces(code)
+    system = "".join(k for k in kinds if k.upper() not in ("DIAGNOSIS", "PROCEDURE"))
+    return "MIMIC" if system == "START" else system, own
 
 
 class _Metadata:
@@ -171,7 +162,7 @@ class _Metadata:
         self._names = {row.get("code"): row.get("description") for row in rows}
         self._parents = {row.get("code"): row.get("parent_codes") or [] for row in rows}
 
-    def lab(self, code: str, unit: str, names: LabNames) -> tuple[str, float]:
+    def lab(self, code: str, unit: str) -> tuple[str, str, list[str]]:
         pieces = _pieces(code)
         if pieces[0].upper() in ("LAB", "LOINC") and len(pieces) > 1:
             is_standard = "LOINC" in (piece.upper() for piece in pieces[:2])
@@ -186,12 +177,7 @@ class _Metadata:
         if name and name != item and not (is_standard or loinc):
             name = f"{name}, item {item}"  # a hospital may call several tests "Glucose"
         stated = next((each for each in own_unit if each != "UNK"), unit)
-        return names(name or (f"Item {item}" if item.isdigit() else item), stated, codes)
-
-    def code(self, code: str) -> tuple[str, str]:
-        *kinds, own = _pieces(code)
-        system = "".join(k for k in kinds if k.upper() not in ("DIAGNOSIS", "PROCEDURE"))
-        return "MIMIC" if system == "START" else system, own
+        return name or (f"Item {item}" if item.isdigit() else item), stated, codes
 
     def drug(self, code: str) -> str:
         kind, *pieces = (piece for piece in _pieces(code) if piece != "START")

@@ -6,13 +6,12 @@ from typing import NamedTuple
 
 import pyarrow as pa
 
-from hemaclone.ehr.codes import known_system, name_codes, system_by_form
+from hemaclone.ehr.codes import known_system, system_by_form
 from hemaclone.ehr.extract import Extract
 from hemaclone.ehr.readers import folders
-from hemaclone.ehr.readers.assembly import Records, assemble, name_drugs
-from hemaclone.ehr.readers.lab_names import LabNames
+from hemaclone.ehr.readers.assembly import Records, assemble
 from hemaclone.ehr.readers.stored import Header, Stored
-from hemaclone.io.sources import File
+from hemaclone.io import File
 
 # The columns that each table must have, then those that it may.
 _COLUMNS = {
@@ -90,14 +89,13 @@ def from_folder(extract: Extract, folder: Path, units: Mapping[str, str] | None)
     vocabulary = tables.get("concept")
     if vocabulary is None:
         notes.append("There is no CONCEPT table, so source values and ids stand in for names.")
-    names = LabNames({test: unit for test, unit in (units or {}).items() if test != "date"})
-    records = {"labs": _labs(tables["measurement"], vocabulary, names)}
+    records = {"labs": _labs(tables["measurement"], vocabulary)}
     if table := tables.get("condition_occurrence"):
-        records["diagnoses"] = _coded(table, "diagnoses", vocabulary, notes)
+        records["diagnoses"] = _coded(table, "diagnoses", vocabulary)
     if table := tables.get("drug_exposure"):
         records["drugs"] = _drugs(table, vocabulary)
     if table := tables.get("procedure_occurrence"):
-        records["procedures"] = _coded(table, "procedures", vocabulary, notes)
+        records["procedures"] = _coded(table, "procedures", vocabulary)
     if table := tables.get("visit_occurrence"):
         records["admissions"] = Records(
             table.select(
@@ -106,7 +104,7 @@ def from_folder(extract: Extract, folder: Path, units: Mapping[str, str] | None)
                 discharged=table.date("visit_end_date"),
             )
         )
-    return assemble(extract, _people(tables), records, names, notes)
+    return assemble(extract, _people(tables), records, units, notes)
 
 
 def _integer(table: Stored, column: str) -> str:
@@ -165,10 +163,10 @@ def _people(tables: Mapping[str, Stored]) -> str:
     """
 
 
-def _labs(table: Stored, vocabulary: Stored | None, names: LabNames) -> Records:
-    def describe(keys: list[tuple[str, ...]]) -> list[tuple[str, float] | None]:
+def _labs(table: Stored, vocabulary: Stored | None) -> Records:
+    def describe(keys: list[tuple[str, ...]]) -> list[tuple[str, str, list[str]]]:
         concepts = _concepts(vocabulary, (each for key in keys for each in key[:2]))
-        described: list[tuple[str, float] | None] = []
+        described = []
         for test, unit, written, written_unit in keys:
             concept = concepts[test]
             name = concept.name or (f"Concept {test}" if test else written)
@@ -177,7 +175,7 @@ def _labs(table: Stored, vocabulary: Stored | None, names: LabNames) -> Records:
             )
             codes = [test, concept.code if concept.vocabulary == "LOINC" else ""]
             codes += [] if concept.name else [written]
-            described.append(names(name, unit, codes) if name else None)
+            described.append((name, unit, codes))
         return described
 
     keys = {
@@ -194,7 +192,7 @@ def _labs(table: Stored, vocabulary: Stored | None, names: LabNames) -> Records:
     return Records(query, list(keys), describe)
 
 
-def _coded(table: Stored, view: str, vocabulary: Stored | None, notes: list[str]) -> Records:
+def _coded(table: Stored, view: str, vocabulary: Stored | None) -> Records:
     def choose(concept: str, standard: _Concept, source: _Concept, written: str) -> tuple[str, str]:
         if known_system(source.vocabulary) in ("ICD9", "ICD10") or source.vocabulary == "CPT4":
             return source.vocabulary, source.code
@@ -207,10 +205,9 @@ def _coded(table: Stored, view: str, vocabulary: Stored | None, notes: list[str]
             return source.vocabulary, source.code
         return ("", written) if written else ("OMOP", concept)
 
-    def describe(keys: list[tuple[str, ...]]) -> list[tuple[str, str] | None]:
+    def describe(keys: list[tuple[str, ...]]) -> list[tuple[str, str]]:
         found = _concepts(vocabulary, (each for key in keys for each in key[:2]))
-        codes = [choose(own, found[own], found[source], written) for own, source, written in keys]
-        return name_codes(view, codes, notes)
+        return [choose(own, found[own], found[source], written) for own, source, written in keys]
 
     event, date = ("condition", "start_date") if view == "diagnoses" else ("procedure", "date")
     keys = {
@@ -222,9 +219,9 @@ def _coded(table: Stored, view: str, vocabulary: Stored | None, notes: list[str]
 
 
 def _drugs(table: Stored, vocabulary: Stored | None) -> Records:
-    def describe(keys: list[tuple[str, ...]]) -> list[tuple[str] | None]:
+    def describe(keys: list[tuple[str, ...]]) -> list[tuple[str]]:
         concepts = _concepts(vocabulary, (concept for concept, _ in keys))
-        return name_drugs([concepts[drug].name or written or drug for drug, written in keys])
+        return [(concepts[drug].name or written or drug,) for drug, written in keys]
 
     keys = {
         "concept": _integer(table, "drug_concept_id"),

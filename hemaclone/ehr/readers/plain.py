@@ -8,15 +8,12 @@ from typing import Any, TypeAlias
 
 import pandas as pd
 
-from hemaclone.ehr.codes import known_system, name_codes
+from hemaclone.ehr.codes import known_system
 from hemaclone.ehr.extract import Extract
 from hemaclone.ehr.readers import folders
-from hemaclone.ehr.readers.assembly import Records, assemble, name_drugs
-from hemaclone.ehr.readers.lab_names import LabNames
+from hemaclone.ehr.readers.assembly import Records, assemble
 from hemaclone.ehr.readers.stored import Header, Stored
-from hemaclone.io import common
-from hemaclone.io.errors import InputError
-from hemaclone.io.sources import File
+from hemaclone.io import File, InputError, Question, common
 from hemaclone.text import key, listed, quoted
 
 Tables: TypeAlias = Mapping[str, str | os.PathLike[str] | pd.DataFrame]
@@ -222,8 +219,9 @@ def _read(
     used = (own.keys() & tables.keys()).union(*(t.shared_columns for t in tables.values()))
     if unused := [name for name in columns if name not in used]:
         raise InputError(
-            f"columns= has {quoted(unused[0])}: {quoted(columns[unused[0]])}, which fits no table. "
-            "Give our name for a column and then the file's, as in columns={'person': 'NHS no'}."
+            f"{quoted(columns[unused[0]])} was given as {quoted(unused[0])}, which fits no table. "
+            "Our name for a column comes first, and then the file's.",
+            question=Question("columns", "person", example="NHS no"),
         )
     notes = [note for table in tables.values() for note in table.notes]
     for name, table in tables.items():
@@ -238,10 +236,10 @@ def _read(
     ]
     if others := [quoted(name) for name in unread if not key(name).startswith(stems)]:
         notes.append(f"Not read, being none of the six tables: {listed(others)}.")
-    names = LabNames({test: unit for test, unit in units.items() if test not in ("date", "sex")})
     people = _people(tables.pop("people"))
-    records = {name: _records(name, table, names, notes) for name, table in tables.items()}
-    return assemble(extract, people, records, names, notes, losses)
+    records = {name: _records(name, table) for name, table in tables.items()}
+    units = {name: unit for name, unit in units.items() if name != "sex"}
+    return assemble(extract, people, records, units, notes, losses)
 
 
 def _people(table: Stored) -> str:
@@ -254,46 +252,42 @@ def _people(table: Stored) -> str:
     )
 
 
-def _records(name: str, table: Stored, names: LabNames, notes: list[str]) -> Records:
+def _records(name: str, table: Stored) -> Records:
     when = table.date("admitted" if name == "admissions" else "date")
     basics = {"person": table.text("person"), "date": when}
     if name == "admissions":
         return Records(table.select(**basics, discharged=table.date("discharged")))
     if name == "drugs":
-        query = table.select(**basics, drug=table.raw("drug"))
-        return Records(query, ["drug"], lambda keys: name_drugs([drug for (drug,) in keys]))
+        return Records(table.select(**basics, drug=table.raw("drug")), ["drug"])
     if name == "labs":
-        return _labs(table, basics, names)
+        return _labs(table, basics)
     if table.is_fractional("code"):
         raise InputError(
-            f"{table.name}, column {quoted(table.headers['code'])} holds numbers, in which 205.0 "
-            "and 205.00 are the same. Read or export the codes as text."
+            "these are numbers, in which 205.0 and 205.00 are the same.",
+            source=table.name,
+            column=table.headers["code"],
+            remedy="Read or export the codes as text",
         )
     in_header = known_system(key(table.headers["code"]).removesuffix("code")) or ""
     return Records(
         table.select(**basics, system=table.raw("system"), code=table.raw("code")),
         ["system", "code"],
-        lambda keys: name_codes(
-            name, [(system or in_header, code) for system, code in keys], notes
-        ),
+        lambda keys: [(system or in_header, code) for system, code in keys],
     )
 
 
-def _labs(table: Stored, basics: Mapping[str, str], names: LabNames) -> Records:
+def _labs(table: Stored, basics: Mapping[str, str]) -> Records:
     value, result = table.number("value"), table.text("value")
     if "operator" in table:
         operator = table.text("operator")
         value = f"if(trim({operator})[1] IN ('<', '>', '≤', '≥'), NULL, {value})"
         result = f"concat({operator}, {result})"
 
-    def describe(test: str, unit: str, specimen: str) -> tuple[str, float] | None:
-        if not test:
-            return None
-        return names(f"{specimen}: {test}" if _NOT_BLOOD.search(specimen) else test, unit)
+    def describe(keys: list[tuple[str, ...]]) -> list[tuple[str, str]]:
+        return [
+            (f"{specimen}: {test}" if test and _NOT_BLOOD.search(specimen) else test, unit)
+            for test, unit, specimen in keys
+        ]
 
     keys = {name: table.raw(name) for name in ("test", "unit", "specimen")}
-    return Records(
-        table.select(**basics, **keys, value=value, result=result),
-        list(keys),
-        lambda distinct: [describe(*each) for each in distinct],
-    )
+    return Records(table.select(**basics, **keys, value=value, result=result), list(keys), describe)

@@ -17,26 +17,29 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pyarrow import parquet
 
-from hemaclone.ehr.extract import Extract
-from hemaclone.ehr.readers import sql
+from hemaclone.ehr.extract import Extract, identifier, lookup, scan, scratch_file, store
 from hemaclone.ehr.readers.folders import gunzipped
-from hemaclone.io import common
-from hemaclone.io.cells import numbers
-from hemaclone.io.cells.column import Column, Habits
-from hemaclone.io.cells.dates import read_dates
-from hemaclone.io.cells.grid import TOP_ROWS
-from hemaclone.io.cells.layout import Layout, as_text, find_in_file, find_table
-from hemaclone.io.errors import InputError
-from hemaclone.io.fields import Field
-from hemaclone.io.sources import Upload, load
-from hemaclone.io.table import Table
-from hemaclone.text import counted, key, listed, quoted
+from hemaclone.io import Field, InputError, Question, Table, Upload, common
+from hemaclone.io.cells import (
+    TOP_ROWS,
+    Column,
+    Habits,
+    Layout,
+    as_text,
+    find_in_file,
+    find_table,
+    load,
+    numbers,
+    read_dates,
+)
+from hemaclone.text import key, listed, quoted
 
 BLOCK_BYTES = 1 << 25
 """How much of a text file is in memory at once."""
 
 _ROW = "hemaclone_row"
 _BLANK = pa.array(sorted(numbers.BLANK))
+_NEVER = r"^(9999\D.*|.*\D9999|99991231)$"
 _NEITHER_SEX = r"(?i)u|un|unk|o|other|x|d|diverse?|i|indeterminate|intersex|non.?binary|not .*"
 
 
@@ -59,11 +62,13 @@ class _Spellings(Column):
     """A column's distinct texts, whose faults are traced to their rows only if there are any."""
 
     _: KW_ONLY
-    complain: Callable[[list[int], str], None]
+    complain: Callable[[np.ndarray, InputError], None]
 
-    def refuse(self, where: np.ndarray, problem: str) -> None:
+    def refuse(
+        self, where: np.ndarray, problem: str, remedy: str = "", question: Question | None = None
+    ) -> None:
         if where.any():
-            self.complain(np.flatnonzero(where).tolist(), problem)
+            self.complain(where, InputError(problem, remedy=remedy, question=question))
 
 
 class Stored:
@@ -87,15 +92,14 @@ class Stored:
         self.extract, self._units = extract, units or {}
         self.notes: list[str] = []
         self._joins: list[str] = []
-        shared = {
-            f.name: h for f in fields for n, h in (shared_columns or {}).items() if n == f.name
-        }
+        names = {field.name for field in fields}
+        shared = {n: header for n, header in (shared_columns or {}).items() if n in names}
         known = {key(str(header)) for header in (*shared.values(), *(columns or {}).values())}
         known.update(*(keys for field in fields for keys in field.keys))
         self._parts = list(self._as_parquet(name, source, lambda cell: key(cell) in known))
         self.name = self._parts[0].name if len({p.name for p in self._parts}) == 1 else name
         schemas = [_schema(part) for part in self._parts]
-        self._scan = sql.scan([p.path for p in self._parts], by_name=len(set(schemas)) > 1)
+        self._scan = scan([p.path for p in self._parts], by_name=len(set(schemas)) > 1)
         top = extract.connection.sql(f"FROM {self._scan} LIMIT {TOP_ROWS}")
         header = list(self._parts[0].header or schemas[0].names)
         cells = [_text_only(cells) for cells in top.to_arrow_table().columns[: len(header)]]
@@ -103,15 +107,14 @@ class Stored:
         self._habits = Habits(layout)
         chosen = {n: h for n, h in shared.items() if h is None or key(h) in map(key, header)}
         self.shared_columns = set(chosen)
-        self._table = Table(
+        table = Table(
             pd.DataFrame(),
             fields,
             columns={**chosen, **(columns or {})},
             may_be_empty=True,
             reshape=lambda _: layout,
         )
-        self._fields = {field.name: field for field in fields}
-        found = self._table.take_all(fields)
+        found = table.take_all(fields)
         self.headers = {field: header[at] for field, at in found.items()}
         self._columns = {field: top.columns[at] for field, at in found.items()}
         self._types = {field: top.types[at].id for field, at in found.items()}
@@ -130,15 +133,12 @@ class Stored:
     def __contains__(self, field: str) -> bool:
         return field in self._columns
 
-    def lacks(self, field: str, wanted: str | None = None) -> InputError:
-        return self._table.lacks(self._fields[field], wanted)
-
     def is_fractional(self, field: str) -> bool:
         return self._types.get(field) in ("float", "double", "decimal")
 
     def raw(self, field: str) -> str:
         """The column in its own type."""
-        return f"t.{sql.identifier(self._columns[field])}" if field in self else "NULL::VARCHAR"
+        return f"t.{identifier(self._columns[field])}" if field in self else "NULL::VARCHAR"
 
     def text(self, field: str) -> str:
         column = self.raw(field)
@@ -160,9 +160,7 @@ class Stored:
             f"ELSE regexp_replace({text}, '[T ]\\d\\d?:\\d\\d.*', '') END"
         )
         spellings = self._distinct(day)
-        meant = pc.replace_substring_regex(
-            spellings, r"^(9999\D.*|.*\D9999|99991231)$", ""
-        )  # never
+        meant = pc.replace_substring_regex(spellings, _NEVER, "")
         if may_be_year:
             meant = pc.replace_substring_regex(meant, r"^(\d{4})(\.0)?$", r"\1-07-01")
             meant = pc.replace_substring_regex(meant, r"^(\d{4}-\d\d)$", r"\1-15")
@@ -203,21 +201,18 @@ class Stored:
         meant = pc.replace_substring_regex(spellings, f"^(?:{_NEITHER_SEX})$", "")
         column = self._column(field, "sex", text, spellings, meant)
         complain = column.complain
-        column.complain = lambda at, problem: (
-            complain(at, problem) if people[at].sum() > people.sum() / 10 else None
+        column.complain = lambda at, error: (
+            complain(at, error) if people[at].sum() > people.sum() / 10 else None
         )
         sexes = pa.array(common.SEX.read(column), pa.string(), from_pandas=True)
-        return (
-            text
-            if sexes.to_pylist() == spellings.to_pylist()
-            else self._join(text, spellings, sexes)
-        )
+        is_plain = sexes.to_pylist() == spellings.to_pylist()
+        return text if is_plain else self._join(text, spellings, sexes)
 
     def select(self, where: str = "true", **columns: str) -> str:
         """A query for these expressions. Text that had to be interpreted is so only once."""
         named = ", ".join(f"{value} AS {name}" for name, value in columns.items())
         query = f"SELECT {named} FROM {self._scan} t {' '.join(self._joins)} WHERE {where}"
-        return sql.store(self.extract, query) if self._joins else query
+        return store(self.extract, query) if self._joins else query
 
     def refuse_repeats(self, field: str) -> None:
         """Raise if two rows name the same person."""
@@ -225,10 +220,11 @@ class Stored:
         repeats = f"{text} <> '' GROUP BY 1 HAVING count(*) > 1 ORDER BY 1 LIMIT 1"
         if repeated := self._query(text, repeats)[0].to_pylist():
             problem = "is in an earlier row too. Keep one row for each person."
-            self._refuse(field, text, repeated, problem, skip=1)
+            self._refuse(field, text, pa.array(repeated), InputError(problem), skip=1)
 
     def _query(self, columns: str, where: str) -> pa.Table:
-        return sql.fetch(self.extract, f"SELECT {columns} FROM {self._scan} t WHERE {where}")
+        query = f"SELECT {columns} FROM {self._scan} t WHERE {where}"
+        return self.extract.connection.sql(query).to_arrow_table()
 
     def _distinct(self, text: str, where: str = "true", most: int | None = None) -> pa.ChunkedArray:
         where = f"{text} IS NOT NULL AND {where} LIMIT {most or 'NULL'}"
@@ -239,25 +235,21 @@ class Stored:
         self, field: str, name: str, text: str, spellings: pa.ChunkedArray, meant: Any = None
     ) -> _Spellings:
         cells = pc.utf8_trim_whitespace(spellings if meant is None else meant)
-        layout = Layout(
-            self.name, [self.headers.get(field, name)], [cells], pd.RangeIndex(len(cells))
-        )
-        return _Spellings(
-            layout,
-            self._habits,
-            0,
-            name,
-            self._units.get(name),
-            complain=lambda at, why: self._refuse(field, text, spellings.take(at).to_pylist(), why),
-        )
+        header = self.headers.get(field, name)
+        layout = Layout(self.name, [header], [cells], pd.RangeIndex(len(cells)))
+
+        def complain(where: np.ndarray, error: InputError) -> None:
+            self._refuse(field, text, spellings.filter(where), error)
+
+        return _Spellings(layout, self._habits, 0, name, self._units.get(name), complain=complain)
 
     def _join(self, text: str, spellings: pa.ChunkedArray, meanings: pa.Array) -> str:
-        table = sql.lookup(self.extract, pa.table({"spelling": spellings, "meaning": meanings}))
+        table = lookup(self.extract, pa.table({"spelling": spellings, "meaning": meanings}))
         self._joins.append(f"LEFT JOIN {table} ON {text} = {table}.spelling")
         return f"{table}.meaning"
 
     def _refuse(
-        self, field: str, text: str, faulty: list[str], problem: str, skip: int = 0
+        self, field: str, text: str, faulty: pa.Array, error: InputError, skip: int = 0
     ) -> None:
         """Raise for the first row, after `skip` others, whose text is one of these."""
         where, given = f"{text} IN (FROM faulty)", pa.table({"text": faulty})
@@ -266,17 +258,14 @@ class Stored:
         for part in self._parts:
             rows = self.extract.query(
                 f"SELECT {_ROW if part.header else 'file_row_number + 1'}, {self.text(field)} "
-                f"FROM {sql.scan([part.path])} t WHERE {where} ORDER BY 1 LIMIT {skip + 1}",
+                f"FROM {scan([part.path])} t WHERE {where} ORDER BY 1 LIMIT {skip + 1}",
                 faulty=given,
             ).fetchall()
             if (skip := skip - len(rows)) < 0:
                 break
         row, cell = rows[-1] if rows else ("unknown", faulty[0])
-        raise InputError(
-            f"{part.name}, row {row}, column {quoted(self.headers[field])}: "
-            f"{quoted(cell)} {problem}"
-            + (f" The same goes for {counted(others, 'other row')}." if others else "")
-        )
+        place = {"source": part.name, "row": row, "column": self.headers[field], "field": field}
+        raise error.at(problem=f"{quoted(cell)} {error.problem}", other_rows=others, **place)
 
     def _as_parquet(
         self, table: str, source: Sequence[Path] | pd.DataFrame, is_name: Callable[[str], bool]
@@ -306,7 +295,7 @@ class Stored:
         for at, header in enumerate(layout.header):
             name = key(header) or "unnamed"
             columns[f"{name} {at}" if name in columns else name] = _typed(layout.column(at))
-        path = sql.scratch_file(self.extract)
+        path = scratch_file(self.extract)
         parquet.write_table(pa.table({**columns, _ROW: layout.rows.to_numpy()}), path, 122_880)
         return _Part(layout.name, path, layout.header)
 

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from scipy import optimize, special
 
-from hemaclone.io.errors import InputError
+from hemaclone.io import InputError
 from hemaclone.signatures.matrix import Moments, checked, match_samples, moments, q_values
 from hemaclone.text import quoted
 from hemaclone.uncertainty import DoubtfulResultWarning

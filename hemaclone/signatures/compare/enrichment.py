@@ -6,8 +6,7 @@ from typing import TypeAlias
 import numpy as np
 import pandas as pd
 
-from hemaclone.io.errors import InputError
-from hemaclone.io.sources import File
+from hemaclone.io import File, InputError
 from hemaclone.parallel import Seed, available_threads
 from hemaclone.signatures.matrix import examples, q_values, require_distinct
 from hemaclone.signatures.read.gmt import read_gmt

@@ -4,8 +4,8 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
+from hemaclone.io import InputError
 from hemaclone.io.cells.numbers import MISSING
-from hemaclone.io.errors import InputError
 from hemaclone.parallel import Seed
 from hemaclone.signatures.matrix import examples, match_samples, q_values
 from hemaclone.text import quoted

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from hemaclone import survival
-from hemaclone.io.errors import InputError, SetAsideWarning
+from hemaclone.io import InputError, SetAsideWarning
 from hemaclone.signatures.classifier import Classifier
 from hemaclone.signatures.matrix import examples, match_samples
 from hemaclone.text import Displayed, counted, listed, quoted

@@ -4,7 +4,7 @@ import warnings
 
 import pandas as pd
 
-from hemaclone.io.errors import InputError, SetAsideWarning
+from hemaclone.io import InputError, SetAsideWarning
 from hemaclone.signatures.matrix import checked, examples
 from hemaclone.text import counted, listed
 from hemaclone.uncertainty import DoubtfulResultWarning

@@ -2,16 +2,15 @@
 
 import re
 from collections.abc import Callable, Sequence
+from typing import Any
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from hemaclone.io.cells import numbers
-from hemaclone.io.cells.layout import ROW_ID, Layout, find_in_file, find_table
-from hemaclone.io.errors import InputError
-from hemaclone.io.sources import Source, Upload, load
+from hemaclone.io import InputError, Source, Upload
+from hemaclone.io.cells import ROW_ID, Layout, find_in_file, find_table, load, numbers
 from hemaclone.text import quoted
 
 MAX_VALUES = 100_000_000
@@ -142,12 +141,18 @@ def _joined(columns: list[pa.ChunkedArray]) -> pa.ChunkedArray:
     )
 
 
-def refuse(layout: Layout, positions: Sequence[int], where: np.ndarray, problem: str) -> None:
-    """Raise for the first marked cell. `problem` follows its value in the message."""
+def refuse(
+    layout: Layout, positions: Sequence[int], where: np.ndarray, problem: str, **advice: Any
+) -> None:
+    """Raise for the first marked cell. `problem` follows its value, as in an `InputError`."""
     if where.any():
         row, column = np.unravel_index(where.argmax(), where.shape)
         at = positions[int(column)]
         raise InputError(
-            f"{layout.name}, {layout.row_word} {layout.rows[row]}, "
-            f"column {quoted(layout.header[at])}: {quoted(layout.text(at)[row])} {problem}"
+            f"{quoted(layout.text(at)[row])} {problem}",
+            source=layout.name,
+            row=layout.rows[row],
+            column=layout.header[at],
+            row_word=layout.row_word,
+            **advice,
         )

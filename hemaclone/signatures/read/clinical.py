@@ -34,26 +34,19 @@ _TIME = replace(
 _TIME_IN_YEARS = replace(_TIME, units=(replace(YEARS, typical=(0, 10)), *TIME[1:]))
 _TO_DEATH = common.duration("time of death", ["days to death"])
 _TO_LAST_VISIT = common.duration("time of last visit", ["days to last follow up"])
+_NO, _YES = common.flag("event").options.values()
 _EVENT = io.Choice(
     "event",
     preferred=["os status", "os event", "overall survival status", "vital status"],
     aliases=["survival status", "death", "dead", "died", "deceased"],
     fallbacks=["status", "fustat", "outcome"],
     options={
-        0: ["alive", "living", "0:living", "0:alive", "censored", "no", "n", "false"],
-        1: [
-            "dead",
-            "deceased",
-            "died",
-            "death",
-            "1:deceased",
-            "1:dead",
-            "event",
-            "yes",
-            "y",
-            "true",
-        ],
+        0: ["alive", "living", "0:living", "0:alive", "censored", *_NO],
+        1: ["dead", "deceased", "died", "death", "1:deceased", "1:dead", "event", *_YES],
     },
+)
+_CENSORING = io.Question(
+    "units", "event", ("alive", "dead"), codes=("0", "1"), example="1=alive, 0=dead"
 )
 _FIELDS = (SAMPLE, _TIME, _EVENT)
 # A dash or "none" may say that there is no mutation.
@@ -146,8 +139,10 @@ def _take_survival(
         return {}
     if "censor" in key(columns.get("event") or "") and "event" not in units:
         raise io.InputError(
-            f"{table.name}: in a column about censoring, 1 may mean alive or dead. "
-            "Say which, with for example units={'event': '1=alive, 0=dead'}."
+            f"{table.name}: in a column about censoring, 1 may mean alive or dead.",
+            source=table.name,
+            field="event",
+            question=_CENSORING,
         )
     event = table.take(_EVENT).astype(float)
     if is_split:

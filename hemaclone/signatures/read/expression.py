@@ -2,26 +2,25 @@
 
 import re
 import warnings
-from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
 
-from hemaclone.io.cells.layout import ROW_ID, Layout
+from hemaclone.io import InputError, Question, SetAsideWarning, Source
+from hemaclone.io.cells import ROW_ID, Layout
 from hemaclone.io.cells.numbers import MISSING
-from hemaclone.io.errors import InputError, SetAsideWarning
 from hemaclone.io.expression import average_by_gene
 from hemaclone.io.record import Reading
-from hemaclone.io.sources import Source
 from hemaclone.signatures.matrix import require_distinct
 from hemaclone.signatures.read import genes
 from hemaclone.signatures.read.cells import open_table, read_numbers, refuse, text_columns
 from hemaclone.signatures.read.clinical import SAMPLE
 from hemaclone.signatures.read.genes import GENE_HEADERS, Lookup, MappingSource, keys
-from hemaclone.signatures.read.scale import SCALES, recognise_scale, to_log
+from hemaclone.signatures.read.scale import ASK_SCALE, SCALES, recognise_scale, to_log
 from hemaclone.text import counted, key, listed, quoted
 
-_IN_ROWS, _IN_COLUMNS = ORIENTATIONS = ("genes in rows", "genes in columns")
+_IN_ROWS, _IN_COLUMNS = "genes in rows", "genes in columns"
+_ASK_ORIENTATION = Question("orientation", choices=(_IN_ROWS, _IN_COLUMNS))
 
 _NEUTRAL_HEADERS = keys(f"{ROW_ID}, id, name, index, unnamed 0, x, no")
 _SAMPLE_HEADERS = frozenset().union(*SAMPLE.keys).difference(_NEUTRAL_HEADERS)
@@ -86,8 +85,9 @@ def read_expression(
     >>> read_expression(table)["a"].to_dict()
     {'KMT2A': 4.0, 'MPO': 7.5}
     """
-    _check_option("orientation", orientation, ORIENTATIONS)
-    _check_option("scale", scale, [*SCALES])
+    for value, question in (orientation, _ASK_ORIENTATION), (scale, ASK_SCALE):
+        if value not in (None, *question.choices):
+            raise InputError(f"{quoted(value)} is no {question.option}.", question=question)
     table = open_table(source, sheet, lambda cell: cell[0] > "9" and key(cell) in GENE_HEADERS)
     lookup = None if mapping is None else Lookup.read(mapping)
     labels = _label_columns(table)
@@ -113,11 +113,11 @@ def read_expression(
         matrix = matrix.mask(np.broadcast_to(is_tally[:, None], matrix.shape))
     matrix = _without_empty_samples(table, matrix)
 
-    def refuse_values(where: np.ndarray, problem: str) -> None:
+    def refuse_values(where: np.ndarray, problem: str, **advice: object) -> None:
         if where.any():
             marked = pd.DataFrame(where, columns=matrix.columns)
             where = marked.reindex(columns=samples, fill_value=False).to_numpy()
-            refuse(table, positions, where if in_rows else where.T, problem)
+            refuse(table, positions, where if in_rows else where.T, problem, **advice)
 
     header = "" if label is None else table.header[label]
     symbols, reasons = _symbols(table, header if in_rows else "", names, is_tally, lookup)
@@ -151,12 +151,6 @@ def read_expression(
     return expression
 
 
-def _check_option(name: str, value: str | None, choices: Sequence[str]) -> None:
-    if value is not None and value not in choices:
-        options = listed([*map(quoted, choices)], word="or")
-        raise InputError(f"{name}= is {quoted(value)}, but must be {options}.")
-
-
 def _label_columns(table: Layout) -> dict[int, list[str]]:
     """The columns that name or describe the rows, by position."""
     first, *rest = table.header
@@ -188,8 +182,10 @@ def _recognise_orientation(
     if names_genes == headers.isdisjoint(_SAMPLE_HEADERS):
         return _IN_ROWS if names_genes else _IN_COLUMNS
     raise InputError(
-        f"{table.name}: its names do not show whether the genes are in rows or columns. Head the "
-        f"first column 'gene' or 'sample', or pass orientation='{_IN_ROWS}' or '{_IN_COLUMNS}'."
+        f"{table.name}: its names do not show whether the genes are in rows or columns.",
+        source=table.name,
+        remedy="Head the first column 'gene' or 'sample'",
+        question=_ASK_ORIENTATION,
     )
 
 
@@ -262,13 +258,14 @@ def _symbols(
         try:
             lookup = Lookup.published(table.name, header, names)
         except InputError as error:  # a series matrix's note names the platform
-            platform = [note for note in table.notes if "GEO" in note]
-            raise InputError(" ".join([str(error), *platform])) from None
+            raise error.at(problem=" ".join([error.problem, *table.notes])) from None
     if lookup:
         if not lookup.count(names):
             raise InputError(
                 f"{table.name}: none of its identifiers, such as {quoted(names[0])}, is in "
-                f"{lookup.name}. Pass the mapping= of its platform and species. Symbols need none."
+                f"{lookup.name}. It must be that of their platform and species. Symbols need none.",
+                source=table.name,
+                question=Question("mapping"),
             )
         table.notes.append(f"Took the symbols from {lookup.name}.")
     symbols: list[str | None] = []

@@ -7,9 +7,8 @@ from typing import Self, TypeAlias
 import pandas as pd
 
 from hemaclone import datasets
+from hemaclone.io import InputError, Question, Source
 from hemaclone.io.cells.numbers import MISSING
-from hemaclone.io.errors import InputError
-from hemaclone.io.sources import Source
 from hemaclone.signatures.read.cells import open_table
 from hemaclone.text import key, listed, quoted
 from hemaclone.vocabulary.genes import normalise_gene
@@ -127,12 +126,16 @@ class Lookup:
     def published(cls, file: str, header: str, names: Sequence[str]) -> Self:
         """Ensembl's table, if it has been fetched and these are identifiers that it lists."""
         is_ensembl = 2 * sum(bool(_ENSEMBL.fullmatch(name)) for name in names) > len(names)
-        start = f"{file} names its genes by identifiers such as {quoted(names[0])}, not by symbols."
-        remedy = "pass mapping=, a table of identifiers and symbols"
+        error = InputError(
+            f"{file} names its genes by identifiers such as {quoted(names[0])}, not by symbols. "
+            "A table of both would translate them, such as GEO's for the platform.",
+            source=file,
+            question=Question("mapping", example="platform.txt"),
+        )
         if not (is_ensembl or key(header) in ENTREZ_HEADERS):
-            raise InputError(f"{start} To translate them, {remedy}, such as GEO's platform table.")
+            raise error
         if not datasets.available("ensembl_symbols"):
-            raise InputError(f"{start} Run `hemaclone fetch ensembl_symbols`, or {remedy}.")
+            raise error.at(remedy="Run `hemaclone fetch ensembl_symbols`")
         genes = datasets.ensembl_symbols().astype("string").fillna("")
         identifiers = genes["ensgene" if is_ensembl else "entrez"].tolist()
         return cls("Ensembl's table of human genes", [identifiers], genes["symbol"].tolist())

@@ -8,9 +8,8 @@ from io import StringIO
 
 import numpy as np
 
-from hemaclone.io.cells.grid import as_utf8, read_grids
-from hemaclone.io.errors import InputError, SetAsideWarning
-from hemaclone.io.sources import File, Upload, load
+from hemaclone.io import File, InputError, SetAsideWarning, Upload
+from hemaclone.io.cells import as_utf8, load, read_grids
 from hemaclone.text import counted, listed, quoted
 
 

@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 import pandas as pd
 
-from hemaclone.io.errors import InputError
+from hemaclone.io import InputError, Question
 from hemaclone.io.expression import log_cpm
 from hemaclone.text import listed, quoted
 
@@ -16,9 +16,9 @@ SCALES = {
 }
 
 _LARGEST_LOG = 30  # 2 ** 30 is more than any library has reads
-_ASK = "pass scale='counts', 'linear' or 'log'"
+ASK_SCALE = Question("scale", choices=tuple(SCALES))
 
-Refuse = Callable[[np.ndarray, str], None]
+Refuse = Callable[..., None]  # as `cells.refuse`, for marks on the matrix
 
 
 def recognise_scale(name: str, matrix: pd.DataFrame, refuse: Refuse) -> tuple[str, str]:
@@ -30,16 +30,22 @@ def recognise_scale(name: str, matrix: pd.DataFrame, refuse: Refuse) -> tuple[st
         if not has_negatives and _share_whole(values) == 1:
             raise InputError(
                 f"{name} holds only small whole numbers, which may be counts or rounded "
-                f"logarithms. To say which, {_ASK}."
+                "logarithms.",
+                source=name,
+                question=ASK_SCALE,
             )
         return "log", f"none is above {_LARGEST_LOG}"
     whole = _share_whole(values)
     if has_negatives or (whole < 1 and large.mean() < 0.005):
-        refuse(large, f"is too large for a logarithm, as others seem to be. Correct it, or {_ASK}.")
+        problem = "is too large for a logarithm, as others seem to be."
+        refuse(large, problem, remedy="Correct it", question=ASK_SCALE)
     if len(values) >= 1000 and whole < 1 and (small := ~large.any(axis=0)).any():
         raise InputError(
             f"{name}: sample {listed([*map(quoted, matrix.columns[small])])} seems to be on a log "
-            f"scale, and the others not. Put them all on one scale, or {_ASK}."
+            "scale, and the others not.",
+            source=name,
+            remedy="Put them all on one scale",
+            question=ASK_SCALE,
         )
     # The estimated counts of RSEM and Salmon are whole only where no read is shared.
     if whole > 0.3:
@@ -58,7 +64,8 @@ def _share_whole(values: np.ndarray) -> float:
 def to_log(name: str, matrix: pd.DataFrame, scale: str, refuse: Refuse) -> pd.DataFrame:
     if scale == "log":
         return matrix
-    refuse(matrix.to_numpy() < 0, f"is negative, so scale='{scale}' cannot be right. Try 'log'.")
+    problem = f"is negative, so the scale cannot be {quoted(scale)}."
+    refuse(matrix.to_numpy() < 0, problem, question=Question("scale", choices=("log",)))
     if scale == "linear":
         return np.log2(matrix + 1)
     if len(empty := matrix.columns[matrix.sum() == 0]):
