@@ -4,7 +4,6 @@ Parquet stays where it is, and anything else is copied to the scratch folder a b
 Dates, sexes and odd numbers are interpreted once for each distinct spelling, and joined back.
 """
 
-import re
 import zlib
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, replace
@@ -329,16 +328,8 @@ def _blocks(name: str, path: Path, stream: Any, is_name: Callable[[str], bool]) 
     head = b"".join(line + b"\n" for line in block.split(b"\n", above)[:above])
     passed = block.count(b"\n") - above
     while block := _whole_rows(stream):
-        try:
-            layout = find_in_file(Upload(name, head + block), None, is_name)
-        except InputError as error:
-            raise InputError(_renumbered(str(error), passed)) from None
-        yield replace(
-            layout,
-            rows=layout.rows + passed,
-            notes=[_renumbered(note, passed) for note in layout.notes if note not in first.notes],
-            summary_rows=[row + passed for row in layout.summary_rows],
-        )
+        layout = find_in_file(Upload(name, head + block), None, is_name, skipped=passed)
+        yield replace(layout, notes=[note for note in layout.notes if note not in first.notes])
         passed += block.count(b"\n")
 
 
@@ -349,7 +340,3 @@ def _whole_rows(stream: Any) -> bytes:
         lines.append(stream.readline())
         quotes += lines[-1].count(b'"')
     return b"".join(lines)
-
-
-def _renumbered(sentence: str, passed: int) -> str:
-    return re.sub(r"(?<=\b[Rr]ow )\d+", lambda row: str(int(row[0]) + passed), sentence, count=1)

@@ -50,8 +50,8 @@ def _open_file(file: Upload, sheet: str | None, is_name: Callable[[str], bool]) 
             f"{file.name} is a GEO file whose table has no rows, as is usual for RNA-seq. "
             "Use the counts among the series' supplementary files."
         )
-    layout = find_in_file(Upload(file.name, table), sheet, is_name)
-    layout.rows += len(content[: start.end()].splitlines())
+    above = len(content[: start.end()].splitlines())
+    layout = find_in_file(Upload(file.name, table), sheet, is_name, skipped=above)
     if platform := re.search(rb"!Series_platform_id\W+(GPL\d+)", content[: start.end()]):
         layout.notes.append(f"This is a GEO series matrix, from platform {platform[1].decode()}.")
     return layout
