@@ -29,10 +29,10 @@ _REWRITES = {
     rf"(?<=\bp\.)\(|=(?=\d)|[-_](?=({_KIND})\b)": " ",
     r"\bp\. ": "p.",
     r"\b([A-Z]+\d[A-Z\d]*?)-?([A-Z]\d{2,3}[A-Z]|ITD|TKD)\b": r"\1 \2",  # JAK2V617F
-    r"(?<![\w.])P53(?![\w*=?])": "TP53",  # which would pass for a residue
     _SIGN.format("-"): " negative ",
     _SIGN.format(r"\+"): " positive ",
     _SIGN.format(r"(?<!\bp\.)\?"): " unknown ",
+    r"(?<![\w.])P53(?![\w*=?])": "TP53",  # which would pass for a residue
 }
 
 
@@ -72,7 +72,18 @@ def read_findings(text: str) -> list[Finding]:
     FLT3 ITD None absent
     NRAS None None not tested
     """
-    return _findings(text, "Mutations", "NPM1, no FLT3-ITD, NRAS?")
+    if len(text) > _LONGEST:
+        raise InputError(f"Type at most {_LONGEST:,} characters, or upload a table.")
+    text = text.strip().rstrip(".")
+    if re.fullmatch(r"(?i)none|no(\s+mutations?)?", text):
+        return []
+    findings, bare = [], []
+    for words in _entries(text):
+        findings.append(found := _finding(words))
+        bare += [float(words[-1])] if found.vaf and "%" not in words[-1] else []
+        if bare and min(bare) <= 1 <= max(bare):
+            raise _unreadable(found.entry, "Percentage or fraction? Put % after each percentage.")
+    return findings
 
 
 def read_mutations(text: str) -> pd.DataFrame:
@@ -85,8 +96,7 @@ def read_mutations(text: str) -> pd.DataFrame:
     0    TP53    None  0.12        None
     1  DNMT3A   R882H  0.05    missense
     """
-    where = "Mutations", "TP53 12%, DNMT3A R882H 0.05"
-    return _calls([each for each in _findings(text, *where) if each.state != "absent"], *where)
+    return _calls([each for each in read_findings(text) if each.state != "absent"])
 
 
 def read_visits(text: str) -> pd.DataFrame:
@@ -104,24 +114,17 @@ def read_visits(text: str) -> pd.DataFrame:
     """
     lines = [(n, line.strip()) for n, line in enumerate(text.splitlines(), 1) if line.strip()]
     if not 0 < len(lines) <= MOST_VISITS:
-        raise InputError(f"Visits: type at least 1 and at most {MOST_VISITS}, or upload a table.")
-    visits, ages = [], []
+        raise InputError(f"Type at least 1 visit and at most {MOST_VISITS}, or upload a table.")
+    visits = []
     for number, line in lines:
-        where = f"Visits, line {number}", "72: SRSF2 P95H 7%, DNMT3A R882H 5%"
-        if not (visit := _VISIT.fullmatch(line)):
-            raise _unreadable(line, "Give the age, a colon and the mutations.", *where)
-        if not 0 < (age := float(visit[1].replace(",", "."))) <= 120:
-            raise InputError(f"{where[0]}: {age:g} is not an age in years.")
-        findings = _findings(visit[2], *where)
-        # A bare 0.5 on one line and a bare 2 on the next would be read as 50% and 2%.
-        if any(each.vaf and "%" not in each.entry for each in findings):
-            raise InputError(f"{where[0]}: write each VAF as a percentage, with %.")
-        if len(lines) > 1 and not findings:
-            raise InputError(f"{where[0]}: list the other visits' variants at 0%.")
-        visits.append(_calls(findings, *where).assign(age=age))
-        ages.append(age)
-    calls = pd.concat(visits, ignore_index=True)
-    calls.attrs["ages"] = ages
+        try:
+            visits.append(_visit(line))
+        except InputError as error:
+            raise error.at(row=number, row_word="line") from None
+    if len(visits) > 1 and any(calls.empty for _, calls in visits):
+        raise InputError("Where a test found nothing, list the other visits' variants at 0%.")
+    calls = pd.concat([calls.assign(age=age) for age, calls in visits], ignore_index=True)
+    calls.attrs["ages"] = [age for age, _ in visits]
     return calls
 
 
@@ -144,24 +147,16 @@ def normalise_consequence(text: str) -> str | None:
     raise InputError(f"{quoted(text)} is not a known consequence. Use {known}.")
 
 
-def _findings(text: str, *where: str) -> list[Finding]:
-    if len(text) > _LONGEST:
-        raise InputError(f"{where[0]}: type at most {_LONGEST:,} characters, or upload a table.")
-    text = text.strip().rstrip(".")
-    if re.fullmatch(r"(?i)none|no(\s+mutations?)?", text):
-        return []
-    findings, bare = [], []
-    for words in _entries(text):
-        if vaf := _VAF.fullmatch(words[-1]):
-            bare += [float(vaf[1])] if float(vaf[1]) and not vaf[2] else []
-        try:
-            findings.append(_finding(words))
-        except ValueError as why:
-            raise _unreadable(" ".join(words), str(why), *where) from None
-        if bare and min(bare) <= 1 <= max(bare):
-            ask = "Percentage or fraction? Put % after each percentage."
-            raise _unreadable(" ".join(words), ask, *where)
-    return findings
+def _visit(line: str) -> tuple[float, pd.DataFrame]:
+    if not (visit := _VISIT.fullmatch(line)):
+        raise _unreadable(line, "Give the age, a colon and the mutations, as in 72: TET2 5%.")
+    if not 0 < (age := float(visit[1].replace(",", "."))) <= 120:
+        raise InputError(f"{age:g} is not an age in years.")
+    findings = read_findings(visit[2])
+    # A bare 0.5 on one line and a bare 2 on the next would be read as 50% and 2%.
+    if any(each.vaf is not None and "%" not in each.entry for each in findings):
+        raise InputError("Write each VAF as a percentage, with %.")
+    return age, _calls(findings)
 
 
 def _entries(text: str) -> list[list[str]]:
@@ -181,34 +176,36 @@ def _entries(text: str) -> list[list[str]]:
 
 
 def _finding(words: list[str]) -> Finding:
+    entry = " ".join(words)
     is_denied = words[0].lower() == "no" and len(words) > 1
     gene, *rest = words[is_denied:]
     if not _is_gene(gene) or vocabulary.state_of(gene):
-        raise ValueError("It does not begin with a gene.")
+        raise _unreadable(entry, "It does not begin with a gene, as TP53 R175H does.")
     said: set[vocabulary.State | None] = {"absent"} if is_denied else set()
     vaf = None
     if rest and (typed := _VAF.fullmatch(rest[-1])):
         number, rest = float(typed[1]), rest[:-1]
         if number > 100:
-            raise ValueError("A VAF is at most 100%.")
+            raise _unreadable(entry, "A VAF is at most 100%.")
         vaf = round(number / 100, 12) if typed[2] or number > 1 else number
         said.add("present" if vaf else "absent")
     if others := [word for word in rest if not _is_change(word)]:
         said.add(vocabulary.state_of(" ".join(others)))
     if None in said:
-        raise ValueError(
+        raise _unreadable(
+            entry,
             "It does not end in a VAF or a result. Put a comma after each gene or give it its own "
-            "VAF, and write a change as in R882H."
+            "VAF, and write a change as in R882H.",
         )
     if len(said) > 1:
-        raise ValueError("It gives two results that disagree.")
+        raise _unreadable(entry, "It gives two results that disagree.")
     named = [vocabulary.normalise_variant(word) or "" for word in rest if _is_change(word)]
     proteins = [name for name in named if not name.startswith("c.")]
     if len(proteins) > 1:
-        raise ValueError("Give each change its own gene and VAF.")
+        raise _unreadable(entry, "Give each change its own gene and VAF.")
     change, state = next(filter(None, proteins + named), None), next(iter(said), None)
     symbol = vocabulary.normalise_gene(gene) or gene
-    return Finding(symbol, change, vaf, state or "present", " ".join(words))
+    return Finding(symbol, change, vaf, state or "present", entry)
 
 
 def _is_gene(word: str) -> bool:
@@ -222,14 +219,14 @@ def _is_change(word: str) -> bool:
     return bool(_CHANGE.fullmatch(word) and re.match(rf"(?i)c\.|{_KIND}|del|ins|[A-Z*]\d|$", name))
 
 
-def _calls(findings: list[Finding], *where: str) -> pd.DataFrame:
+def _calls(findings: list[Finding]) -> pd.DataFrame:
     if len(findings) > MOST_MUTATIONS:
-        raise InputError(f"{where[0]}: type at most {MOST_MUTATIONS}, not {len(findings)}.")
+        raise InputError(f"Type at most {MOST_MUTATIONS} mutations, not {len(findings)}.")
     for each in findings:
         if each.vaf is None and each.state != "absent":
-            raise _unreadable(each.entry, "It does not end in a VAF. Give it its own VAF.", *where)
+            raise _unreadable(each.entry, "It does not end in a VAF. Give each its own VAF.")
         if (each.change or "").upper() == "LOH":
-            raise _unreadable(each.entry, "A lost allele has no VAF. Leave it out.", *where)
+            raise _unreadable(each.entry, "A lost allele has no VAF. Leave it out.")
     rows = [
         (each.gene, each.change, each.vaf or 0.0, vocabulary.spelt_consequence(each.change or ""))
         for each in findings
@@ -238,5 +235,5 @@ def _calls(findings: list[Finding], *where: str) -> pd.DataFrame:
     return calls.astype({"vaf": float})
 
 
-def _unreadable(entry: str, why: str, place: str, example: str) -> InputError:
-    return InputError(f"{place}: cannot read {quoted(entry)}. {why} For example: {example}")
+def _unreadable(entry: str, why: str) -> InputError:
+    return InputError(f"Cannot read {quoted(entry)}. {why}")

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from hemaclone import io
-from hemaclone.io.filters import HOTSPOTS
+from hemaclone.vocabulary import HOTSPOTS, SILENT, TRUNCATING, spelt_consequence
 
 RULES = {
     1: "truncates a gene that acts by loss of function",
@@ -31,20 +31,10 @@ HOTSPOT_RESIDUES = {gene: HOTSPOTS[gene] for gene in (*_AS_IN_FILTERS, "U2AF1")}
 }
 """The residues of rule 5. The filters' list is longer."""
 
-SILENT = ("synonymous", "noncoding")
-_TRUNCATING = ("nonsense", "frameshift", "splice")
 _CALR_EXON_9 = 352  # its first codon
 _FLT3_EXONS_14_AND_15 = (569, 647)
 _NEAR = 4  # residues
 _SPAN = re.compile(r"([A-Z*]?)(\d+)(?:_[A-Z*]?(\d+))?(?![\d:])")
-_SPELLINGS = {
-    "synonymous": r"[A-Z*]\d+=",
-    "nonsense": r"[A-Z]\d+\*|[A-Z]?\d+.*ins[A-Z]*\*",
-    "frameshift": r"[A-Z*]?\d+fs",
-    "splice": r"X\d+_splice|c\.\d+[+-][12][ACGT]>[ACGT]",
-    "inframe": r"[A-Z]?\d+(_[A-Z]?\d+)?(del|dup|ins)\w*|(?i:.*\bITD\b.*)",
-    "missense": r"[A-Z]\d+[A-Z]",
-}
 
 Loci = Mapping[str, Sequence[tuple[int, int]]]
 
@@ -112,13 +102,8 @@ def curate_drivers(variants: io.Source, *, loci: Loci | None = None) -> pd.DataF
 
 def is_silent(calls: pd.DataFrame) -> pd.Series:
     """Whether each call is synonymous or non-coding, as stated or as its spelling shows."""
-    return pd.Series(consequences(calls), calls.index).isin(SILENT)
-
-
-def consequences(calls: pd.DataFrame) -> np.ndarray:
-    """Each call's stated consequence, or else the one that its spelling shows, or None."""
     codes, changes = _distinct_changes(calls)
-    return np.array([kind for _, _, kind in changes], object)[codes]
+    return pd.Series(np.array([kind in SILENT for *_, kind in changes], bool)[codes], calls.index)
 
 
 def names_where(marks: pd.DataFrame) -> np.ndarray:
@@ -133,12 +118,10 @@ def _distinct_changes(calls: pd.DataFrame) -> tuple[np.ndarray, list[tuple[str, 
     names = calls.reindex(columns=["gene", "variant", "consequence"]).astype(object)
     names = names.where(names.notna(), "")
     codes = names.groupby(list(names), sort=False).ngroup().to_numpy()
-    changes = []
-    for gene, variant, stated in names.drop_duplicates().itertuples(index=False):
-        change = variant.partition(" (")[0]  # the coordinates that tell twins apart
-        spelt = (kind for kind, form in _SPELLINGS.items() if re.fullmatch(form, change))
-        changes.append((gene, change, stated or next(spelt, None)))
-    return codes, changes
+    return codes, [
+        (gene, variant.partition(" (")[0], stated or spelt_consequence(variant))
+        for gene, variant, stated in names.drop_duplicates().itertuples(index=False)
+    ]
 
 
 def _facts(gene: str, change: str, kind: str | None, loci: Loci) -> list[bool | None]:
@@ -146,7 +129,7 @@ def _facts(gene: str, change: str, kind: str | None, loci: Loci) -> list[bool | 
 
     None means that the call is not described well enough to tell.
     """
-    truncates = None if kind is None else kind in _TRUNCATING
+    truncates = None if kind is None else kind in TRUNCATING
     substitutes = None if kind is None else kind in ("missense", "inframe")
     alters = None if kind is None else kind not in SILENT
     if not gene:

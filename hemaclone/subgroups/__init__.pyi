@@ -8,6 +8,7 @@ from .mixture import Mixture as Mixture
 from .myeloid.checks import ablations as ablations
 from .myeloid.checks import validate as validate
 from .myeloid.cohort import myeloid_cohort as myeloid_cohort
+from .myeloid.cohort import read_genes as read_genes
 from .myeloid.fitting import fit_myeloid as fit_myeloid
 from .myeloid.model import MyeloidModel as MyeloidModel
 from .myeloid.model import pretrained as pretrained

@@ -7,11 +7,11 @@ import pandas as pd
 
 from hemaclone import io
 from hemaclone.subgroups.myeloid.fields import name_gaps, read, truth
+from hemaclone.vocabulary import CYTOGENETIC_CLASSES
 
 CATEGORIES = ("Very Low", "Low", "Moderate Low", "Moderate High", "High", "Very High")
 _UPPER_ENDS = (-1.5, -0.5, 0, 0.5, 1.5)
 _WIDEST = 1
-_CYTOGENETIC_CLASSES = ("Very Good", "Good", "Intermediate", "Poor", "Very Poor")
 
 # Log hazard ratio, and mean in the discovery cohort.
 _GENES = {
@@ -139,7 +139,7 @@ def _features(patients: pd.DataFrame) -> pd.DataFrame:
         "SF3B1-5q": np.minimum(sf3b1, isolated_5q),
         "SF3B1-alpha": np.minimum(sf3b1, 1 - np.maximum(isolated_5q, partners)),
     }
-    classes = pd.Index(_CYTOGENETIC_CLASSES).get_indexer(patients["cyto_ipssr"].astype(object))
+    classes = pd.Index(CYTOGENETIC_CLASSES).get_indexer(patients["cyto_ipssr"].astype(object))
     return patients[list(_GENES)].assign(
         haemoglobin=patients["haemoglobin"].clip(4, 20),
         platelets=patients["platelets"].clip(upper=250) / 100,

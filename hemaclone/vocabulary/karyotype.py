@@ -67,7 +67,7 @@ def read_karyotype(text: str) -> dict[str, int | str | None]:
     for entry in _entries(text):
         if (name := _NAMES.get(_spelling(entry))) is None:
             raise ValueError(
-                f"Karyotype: cannot read {quoted(entry)}. Write 'normal', or any of "
+                f"Cannot read {quoted(entry)}. Write 'normal', or any of "
                 f"{listed(list(_COLUMNS), most=len(_COLUMNS))}, with commas between them."
             )
         names.append(name)
@@ -90,7 +90,7 @@ def _entries(text: str) -> list[str]:
     clones = re.sub(r"\[\d+\]", "", text).split("/")
     clones = [clone for clone in clones if not _NORMAL.fullmatch(clone)]
     if len(clones) > 1:
-        raise ValueError("Karyotype: there are several clones. List each of their lesions once.")
+        raise ValueError("There are several clones. List each of their lesions once.")
     if not clones:
         return []
     iscn = _ISCN.fullmatch(clones[0])
@@ -101,7 +101,7 @@ def _entries(text: str) -> list[str]:
     is_whole = not {"other", *_SUMMARIES} & {*map(_spelling, entries)}
     if iscn and is_whole and int(iscn[1]) != 46 + signs.count("+") - signs.count("-"):
         raise ValueError(
-            f"Karyotype: these lesions do not make {iscn[1]} chromosomes. List every gain and "
+            f"These lesions do not make {iscn[1]} chromosomes. List every gain and "
             "loss, with 'other' for one that has no name here."
         )
     return entries or [text.strip()]  # neither normal nor any lesion, so it is refused whole

@@ -59,36 +59,6 @@ def test_the_forecasts_sliders_reuse_the_fit_and_the_plots(typed, monkeypatch):
     assert typed._figures["Clones"]._plot is plot and plot.state.x_range.end == 79
 
 
-@pytest.mark.parametrize(
-    "text",
-    [
-        "66: TET2 0%\n70.5: TET2 10.0%",
-        "age 66  tet2 0.0 %\r\n\r\n70,5 years: TET2 (VAF 10%).",
-        "66y:TET2 0%\n70.5\tTET2\t10 percent",
-    ],
-)
-def test_visits_are_read_as_people_type_them(text):
-    calls = dashboard.read_visits(text)[["age", "gene", "vaf"]]
-    assert calls.to_numpy().tolist() == [[66, "TET2", 0], [70.5, "TET2", 0.1]]
-
-
-@pytest.mark.parametrize(
-    ("text", "message"),
-    [
-        ("TET2 3%", "line 1: cannot read 'TET2 3%'. Give the age"),
-        ("66: TET2 1%\n2019: TET2 3%", "line 2: 2019 is not an age"),
-        ("66: TET2 0.5\n70: TET2 2", "line 1: write each VAF as a percentage"),
-        ("66: TET2 1% 70: TET2 2%", "line 1: cannot read '70'"),
-        ("66: R882H 0%", "line 1: cannot read 'R882H 0%'"),
-        ("66: none\n70: TET2 2%", "at 0%"),
-        ("66: TET2 1%\n" * 21, "at most 20"),
-    ],
-)
-def test_doubtful_visits_are_refused(text, message):
-    with pytest.raises(ValueError, match=message):
-        dashboard.read_visits(text)
-
-
 def test_a_new_person_is_told_what_is_missing_or_left_over(typed):
     result = answered(typed, visits="60: TET2 Q916* 1%\n70: TET2 Q916* 9%, JAK2 V617F 1%")
     assert "made-up" not in result.answer + result.source

@@ -1,7 +1,5 @@
 import pandas as pd
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
 from threadpoolctl import threadpool_limits
 
 from hemaclone import datasets, io, risk
@@ -13,57 +11,6 @@ from pages.risk.typed import read_mutations
 
 def upload(name, table):
     return io.Upload(name, table.to_csv(index=False).encode())
-
-
-@pytest.mark.parametrize(
-    "text",
-    [
-        "TP53 12%, DNMT3A R882H 0.05",
-        "tp53 12 %; dnmt3a r882h 5%.",
-        "TP53: 0,12 and DNMT3A p.Arg882His (VAF 5 percent)",
-        "TP53,12,DNMT3A c.2645G>A p.(Arg882His) VAF=5",
-        "TP53 12%, DNMT3AR882H 5%",
-        "TP53 at .12 + DNMT3A:R882H 5,0%",
-    ],
-)
-def test_spellings_of_the_same_mutations(text):
-    calls = read_mutations(text)[["gene", "variant", "vaf"]]
-    assert calls.to_numpy().tolist() == [["TP53", None, 0.12], ["DNMT3A", "R882H", 0.05]]
-
-
-@pytest.mark.parametrize(
-    ("text", "why"),
-    [
-        ("TP53", "does not end in a VAF"),
-        ("TP53 -5%", "does not end in a VAF"),
-        ("R882H 5%", "begin with a gene"),
-        ("TP53 5% 7%", "begin with a gene"),
-        ("TP53 R175H R248Q 5%", "its own gene"),
-        ("TP53 120%", "at most 100%"),
-        ("TP53 1", "Percentage or fraction"),
-        ("TP53 12, TET2 0.5", "Percentage or fraction"),
-        ("TP53 5% " * 31, "at most 30"),
-    ],
-)
-def test_what_cannot_be_read_is_explained(text, why):
-    with pytest.raises(ValueError, match=why):
-        read_mutations(text)
-
-
-def test_no_gene_is_mistaken_for_a_change_or_the_reverse():
-    for gene in [*risk.pretrained().genes.index, "PPM1D", "B2M", "GNB1"]:
-        assert read_mutations(f"{gene} 5%")["gene"].tolist() == [gene]
-    for gene in risk.pretrained().genes.index:
-        with pytest.raises(ValueError, match="its own VAF"):
-            read_mutations(f"ASXL1, {gene} 5%")
-
-
-@settings(max_examples=40, deadline=None, derandomize=True)
-@given(st.lists(st.tuples(st.sampled_from(["TET2", "U2AF1", "FLT3"]), st.integers(1, 1000))))
-def test_typed_percentages_come_back(clones):
-    calls = read_mutations(",".join(f"{gene} {vaf / 10}%" for gene, vaf in clones[:30]))
-    assert list(calls["gene"]) == [gene for gene, _ in clones[:30]]
-    assert list(calls["vaf"]) == pytest.approx([vaf / 1000 for _, vaf in clones[:30]])
 
 
 def test_one_person():

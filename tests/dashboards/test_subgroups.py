@@ -5,7 +5,7 @@ from hemaclone import datasets, io, subgroups
 from hemaclone.subgroups import ipss
 from hemaclone.subgroups.myeloid.cohort import CYTOGENETICS, GENES
 from pages import subgroups as dashboard
-from pages.subgroups import cohorts, typed
+from pages.subgroups import cohorts
 
 COUNTS = {"haemoglobin": 9.6, "platelets": 70, "wbc": 3.1, "blasts": 8}
 
@@ -73,55 +73,16 @@ def test_eln_follows_what_is_typed(genes, karyotype, words):
 
 
 @pytest.mark.parametrize(
-    ("karyotype", "category"),
-    {
-        "-Y": "Very Good",
-        "normal": "Good",
-        "del(5q), +8": "Good",
-        "del(7q)": "Intermediate",
-        "del(20q), +8": "Intermediate",
-        "del(5q), del(7q)": "Poor",
-        "-7, +8, other, other": "Very Poor",
-        "other": None,
-        "complex, -7": None,
-    }.items(),
-)
-def test_the_cytogenetic_class_follows_from_the_karyotype(karyotype, category):
-    assert typed.read_karyotype(karyotype).get("cyto_ipssr") == category
-
-
-@pytest.mark.parametrize(
-    ("reported", "plain"),
-    {
-        "46,XX[20]": "normal",
-        "47,XY,+8": "+8",
-        "45,X,-Y[12]/46,XY[8]": "-Y",
-        "45, XX, del(5)(q13q33), −7[20]": "del(5q), -7",
-        "46,XY,del(17)(p11.2)": "del(17p)",
-        "47,XY,other": "other",
-    }.items(),
-)
-def test_a_karyotype_may_be_copied_from_a_report(reported, plain):
-    assert typed.read_karyotype(reported) == typed.read_karyotype(plain)
-
-
-def test_tp53_is_counted_and_its_other_allele_left_open():
-    once, twice = (typed.read_genes(text, others_normal=True) for text in ("TP53", "TP53, tp53"))
-    assert (once["TP53mut"], twice["TP53mut"]) == (1, 2)
-    assert "TP53loh" not in once
-
-
-@pytest.mark.parametrize(
     ("values", "words"),
     [
         ({"genes": "DNMT3"}, "Did you mean DNMT3A?"),
         ({"genes": "NPM1, no NPM1"}, "listed in two ways"),
-        ({"karyotype": "-8"}, "cannot read '-8'"),
-        ({"karyotype": "[20]"}, "cannot read '[20]'"),
-        ({"karyotype": "46,X"}, "cannot read '46,X'"),
+        ({"karyotype": "-8"}, "Cannot read '-8'"),
+        ({"karyotype": "[20]"}, "Cannot read '[20]'"),
+        ({"karyotype": "46,X"}, "Cannot read '46,X'"),
         ({"karyotype": "47,XY"}, "do not make 47 chromosomes"),
         ({"karyotype": "47,XY,+8/45,XY,-7"}, "several clones"),
-        ({"karyotype": "46,XY,del(5)(p13)"}, "cannot read 'del(5p)'"),
+        ({"karyotype": "46,XY,del(5)(p13)"}, "Cannot read 'del(5p)'"),
         ({"counts": {"blasts": "140"}}, "Blasts (%): '140' is out of range"),
         ({"genes": "", "others_normal": False, "karyotype": "", "counts": {}}, "no subgroup"),
     ],

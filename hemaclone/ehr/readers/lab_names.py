@@ -4,35 +4,19 @@ import re
 import unicodedata
 from collections.abc import Iterable, Mapping
 
-from hemaclone.ehr.extract import BLOOD_COUNTS, BODY
-from hemaclone.io.cells.numbers import MISSING
-from hemaclone.io.units import HAEMOGLOBIN
+from hemaclone.ehr.extract import BODY
 from hemaclone.text import key, words
+from hemaclone.vocabulary import BLOOD_COUNTS, MISSING
 
 NO_UNIT = "no unit"
 
+_COUNTS = {name: count for name, count in BLOOD_COUNTS.items() if count.codes}
 # Names, then LOINC codes, OMOP concepts and MIMIC items.
 _TESTS = {
-    "rdw": "rdw, rdw cv, rdw sd, red cell distribution width, red blood cell distribution width, "
-    "erythrocyte distribution width, rbc distribution width, lbxrdw, "
-    "788-0, 30385-9, 21000-5, 30384-2, 3019897, 3015182, 51277, 52172",
-    "monocytes": "monocytes, monocyte, mono, monos, amc, lbdmono, "
-    "742-7, 743-5, 26484-6, 5905-5, 26485-3, 3033575, 52074, 51254",
-    "platelets": "platelets, platelet, plt, plts, thrombocytes, lbxpltsi, "
-    "777-3, 778-1, 26515-7, 3024929, 3007461, 51265, 227457",
-    "red_cells": "red cells, red cell, red blood cells, red blood cell, rbc, rcc, erythrocytes, "
-    "erythrocyte, lbxrbcsi, 789-8, 790-6, 26453-1, 3020416, 51279",
-    "white_cells": "white cells, white cell, white blood cells, white blood cell, wbc, wcc, "
-    "leukocytes, leukocyte, leucocytes, leucocyte, lbxwbcsi, "
-    "6690-2, 804-5, 26464-8, 3000905, 3010813, 51301, 51300, 220546",
-    "haemoglobin": "haemoglobin, hemoglobin, hb, hgb, lbxhgb, 718-7, 59260-0, 3000963, "
-    "51222, 50811, 220228",
-    "mcv": "mcv, mean corpuscular volume, mean cell volume, lbxmcvsi, "
-    "787-2, 30428-7, 3023599, 51250",
-    "neutrophils": "neutrophils, neutrophil, neut, neuts, anc, lbdneno, "
-    "751-8, 753-4, 26499-4, 770-8, 26511-6, 3013650, 52075, 51256",
-    "lymphocytes": "lymphocytes, lymphocyte, lymph, lymphs, lbdlymno, "
-    "731-0, 732-8, 26474-7, 736-9, 26478-8, 3004327, 51133, 52769, 51244, 51245",
+    **{
+        name: ", ".join([name, count.label, count.spellings, *count.codes.split()])
+        for name, count in _COUNTS.items()
+    },
     "bmi": "bmi, body mass index, 39156-5, 3038553",
     "weight": "weight, body weight, wt, 29463-7, 3141-9, 3025315, 3013762, 224639, 226512, 226531",
     "height": "height, body height, 8302-2, 3137-7, 3036277, 3023540, 226707, 226730",
@@ -47,15 +31,8 @@ _FILLER = re.compile(
     r"|entitic volume|ratio|^b(?= (h|leu|ery|thr|plat)))\b"
 )
 
-_MICROLITRE, _BILLIONS, _TRILLIONS = "/µL", "10⁹/L", "10¹²/L"
 _SPELLINGS = {
-    _BILLIONS: "10^3/ul, k/ul, thou/ul, thousand/ul, 1000/ul, /nl, giga/l, billion/l, gpt/l",
-    _TRILLIONS: "10^6/ul, m/ul, mil/ul, mill/ul, million/ul, /pl, t/l, tera/l, tpt/l",
-    _MICROLITRE: "10^6/l, 1/ul",
-    "%": "percent, pct, per cent",
-    "fL": "um3, um^3, femtolitre, femtoliter",
-    "g/dL": "gm/dl, g/100ml, g%, gram/deciliter",
-    "g/L": "gm/l, gram/liter",
+    **{u.symbol: ", ".join([u.name, *u.spellings]) for c in _COUNTS.values() for u in c.units},
     "kg/m²": "kg/m^2, kg/sqm, kg.m-2",
     "kg": "kgs, kilogram, kilograms",
     "g": "gram, grams",
@@ -72,21 +49,16 @@ _SPELLINGS = {
     "mmHg": "mm[hg]",
     "mm/h": "mm/hr, mm/hour",
     "s": "sec, seconds",
-    **dict.fromkeys(["mg/dL", "µg/dL", "mmol/L", "µmol/L", "nmol/L", "pmol/L", "mEq/L"], ""),
+    **dict.fromkeys(["mg/dL", "µg/dL", "µmol/L", "nmol/L", "pmol/L", "mEq/L"], ""),
     **dict.fromkeys(["mmol/mol", "pg", "mm"], ""),
 }
-_CELLS = {_MICROLITRE: 1000.0}
 # How many of each other unit make one of ours.
 _PER: dict[str, dict[str, float]] = {
-    **dict.fromkeys(
-        ["monocytes", "platelets", "white_cells", "neutrophils", "lymphocytes"], _CELLS
-    ),
-    "red_cells": {_MICROLITRE: 1e6, _BILLIONS: 1000},
-    "haemoglobin": {unit.name: unit.per for unit in HAEMOGLOBIN},
+    **{name: {u.symbol: u.per for u in count.units} for name, count in _COUNTS.items()},
     "weight": {"g": 1000, "lb": 1 / 0.45359237, "oz": 16 / 0.45359237},
     "height": {"m": 0.01, "mm": 10, "in": 1 / 2.54, "ft": 1 / 30.48},
 }
-_OURS = BLOOD_COUNTS | BODY
+_OURS = {name: count.heading for name, count in _COUNTS.items()} | BODY
 _BRACKETED = re.compile(r"(.+?)\s*[(\[]([^()\[\]]+)[)\]]")
 
 
@@ -103,7 +75,7 @@ _UNITS = {
     _unit_key(spelling): unit
     for unit, spellings in _SPELLINGS.items()
     for spelling in (unit, *filter(None, spellings.split(", ")))
-}
+} | {"g/l": "g/L"}  # and not G/L, which only the test's name can tell from it
 
 
 def recognise(name: str) -> str | None:
@@ -177,7 +149,7 @@ class LabNames:
         if spelling == "g/l" and re.search(
             r"(?i)(phil|cyte|blast|cell|platelet)s?( count)?$", name
         ):
-            spelling = _unit_key(_BILLIONS)  # G is giga
+            spelling = _unit_key("10⁹/L")  # G is giga
         if re.match(r"M(I?U|\[IU\])/[a-z]", unit):  # and M before small letters is mega
             spelling = unit
         unit = self._units.setdefault(spelling, unit)

@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from hemaclone import io
 from hemaclone.io.cells.numbers import MISSING
 from hemaclone.text import counted, key, listed, quoted
+from hemaclone.vocabulary import name_key
 
 MAX_LEVELS = 32
 MOST_WHOLE_LEVELS = 6
@@ -74,13 +75,13 @@ def read(source: io.Source) -> pd.DataFrame:
 
 
 def match(names: Sequence[str], columns: Sequence[str]) -> dict[str, str]:
-    """Return the column for each name that has one. Letter case and punctuation may differ."""
+    """Return the column for each name that has one. It may be spelt otherwise, or an old symbol."""
     spare: dict[str, list[str]] = {}
     for column in [column for column in columns if column not in names]:
-        spare.setdefault(_name_key(column), []).append(column)
+        spare.setdefault(name_key(column), []).append(column)
     found = {}
     for name in names:
-        options = [name] if name in columns else spare.get(_name_key(name), [])
+        options = [name] if name in columns else spare.get(name_key(name), [])
         if len(options) > 1:
             raise io.InputError(
                 f"Columns {listed([*map(quoted, options)])} could each be {name}. Keep only one."
@@ -164,12 +165,6 @@ def refuse(column: pd.Series, where: NDArray[np.bool_], problem: str) -> None:
             f"{quoted(column.iloc[first])} {problem}"
             + (f" The same goes for {counted(others, 'other row')}." if others else "")
         )
-
-
-def _name_key(name: str) -> str:
-    # The sign is all that tells the gain of a chromosome from its loss.
-    sign = name.strip()[:1].replace("−", "-")
-    return (sign if sign in "+-" else "") + key(name)
 
 
 def _meaning(cell: Any, name: str) -> float | str | None:

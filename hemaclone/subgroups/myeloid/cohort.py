@@ -2,13 +2,14 @@
 
 import zlib
 from collections.abc import Sequence
+from difflib import get_close_matches
+from itertools import chain
 
 import numpy as np
 import pandas as pd
 
-from hemaclone import datasets, io
-from hemaclone.subgroups.eln import eln_2022
-from hemaclone.subgroups.ipss import ipss_m
+from hemaclone import datasets, io, vocabulary
+from hemaclone.subgroups import eln, ipss
 from hemaclone.text import listed, quoted
 
 COVARIATES = ("age", "sex")
@@ -34,21 +35,19 @@ LABELS = {
     "platelets": "platelets {} × 10⁹/L",
     "wbc": "white cells {} × 10⁹/L",
     "blasts": "blasts {}%",
-    "KMT2A_PTD": "KMT2A-PTD",
-    "del5q": "−5/del(5q)",
-    "del7_7q": "−7/del(7q)",
-    "del17_17p": "−17/del(17p)",
-    "del20q": "−20/del(20q)",
-    "plus8": "+8",
-    "delY": "−Y",
-    "complex": "complex karyotype",
-    "t_8_21": "t(8;21)",
-    "inv_16": "inv(16)",
-    "t_v_11": "t(v;11q23)",
+    **vocabulary.LESIONS,
 }
 """How variables are written for a reader. A blood value's level goes in the braces."""
 UNSEEN_PERCENT = 30
 """The share of the MDS cohort that is kept for validation."""
+
+_KINDS = {
+    "FLT3": ("FLT3_ITD", "FLT3_TKD"),
+    "CEBPA": ("CEBPA_bZIP", "CEBPA_bi"),
+    "TP53": ("TP53loh",),
+}
+_SYMBOLS = [name for name in (*GENES, *ipss.INPUTS, *eln.INPUTS) if name.isupper()]
+_TYPED = {vocabulary.name_key(name): name for name in chain(_SYMBOLS, *_KINDS.values())}
 
 
 def myeloid_cohort() -> pd.DataFrame:
@@ -73,12 +72,49 @@ def myeloid_cohort() -> pd.DataFrame:
         - ``ipss_m`` and ``ipss_m_category``, for IWG, where the missing inputs allow them.
     """
     aml, mds = datasets.tazi2022(), datasets.bernard2022()
-    aml = aml.assign(diagnosis="AML", eln=eln_2022(aml)["category"])
+    aml = aml.assign(diagnosis="AML", eln=eln.eln_2022(aml)["category"])
     mds = mds.assign(cohort="IWG").join(score_mds(mds))
     patients = pd.concat([aml, mds], ignore_index=True)
     lot = np.array([zlib.crc32(person.encode()) % 100 for person in patients["person"]])
     is_held_back = patients["cohort"].eq("IWG") & (lot < UNSEEN_PERCENT)
     return finish(patients, patients["cohort"].eq("AMLSG") | is_held_back)
+
+
+def read_genes(text: str, *, others_normal: bool) -> dict[str, int | None]:
+    """Turn genes typed as for `hemaclone.io.read_findings` into a patient's 1, 0 or None.
+
+    Those left out are 0 if `others_normal`, and are otherwise left unknown.
+
+    Examples
+    --------
+    >>> read_genes("MLL3, no FLT3-ITD, NRAS?", others_normal=False)
+    {'KMT2C': 1, 'FLT3_ITD': 0, 'NRAS': None}
+    """
+    found: dict[str, int | None] = {}
+    for each in io.read_findings(text):
+        name = _TYPED.get(spelt := vocabulary.name_key(f"{each.gene} {each.change or ''}"))
+        if name is None or each.vaf is not None:
+            alike = [_TYPED[k] for k in get_close_matches(spelt, _TYPED, n=1, cutoff=0.75)]
+            hint = "".join(f"Did you mean {LABELS.get(other, other)}? " for other in alike)
+            raise io.InputError(
+                f"{quoted(each.entry)} is not a gene that the subgroups or the scores use. {hint}"
+                "Give bare names, as 'NPM1, FLT3-ITD', and leave out any other gene."
+            )
+        state = {"present": 1, "absent": 0}.get(each.state)
+        if found.setdefault(name, state) != state:
+            raise io.InputError(f"{LABELS.get(name, name)} is listed in two ways. Keep one.")
+        if name == "TP53" and state:
+            found["TP53mut"] = 2 if "TP53mut" in found else 1
+    if not others_normal:
+        return found
+    # Naming a gene leaves its kinds open, and naming a kind leaves the gene to follow from them.
+    still_open = {
+        name
+        for gene, kinds in _KINDS.items()
+        if found.keys() & {gene, *kinds} and found.get(gene) != 0
+        for name in ((gene,) if gene == "FLT3" and gene not in found else (gene, *kinds))
+    }
+    return {name: 0 for name in _TYPED.values() if name not in still_open} | found
 
 
 def require(cohort: pd.DataFrame, names: Sequence[str]) -> None:
@@ -96,7 +132,7 @@ def require(cohort: pd.DataFrame, names: Sequence[str]) -> None:
 
 def score_mds(patients: pd.DataFrame) -> pd.DataFrame:
     """The cohort's two IPSS-M columns."""
-    scores = ipss_m(patients, units={"haemoglobin": "g/dL"})
+    scores = ipss.ipss_m(patients, units={"haemoglobin": "g/dL"})
     return scores[["score", "category"]].set_axis(["ipss_m", "ipss_m_category"], axis=1)
 
 
