@@ -12,7 +12,6 @@ from hemaclone import io
 
 JUPYTER_DATA = Path(__file__).resolve().parents[1] / "ui" / "jupyter"
 TEMPLATE = "hemaclone"
-PICTURES = Path(__file__).resolve().parent / "pictures"
 # An upload travels as base64, which is a third larger.
 MAX_MESSAGE_BYTES = 2 * io.MAX_UPLOAD_BYTES
 
@@ -31,7 +30,7 @@ class Dashboard:
     @property
     def picture(self) -> str:
         """Its picture, if it has one, as an address that needs no server."""
-        file = PICTURES / f"{self.name}.png"
+        file = self.path.parent / "pictures" / f"{self.name}.png"
         if not file.exists():
             return ""
         return f"data:image/png;base64,{b64encode(file.read_bytes()).decode()}"

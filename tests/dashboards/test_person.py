@@ -6,7 +6,7 @@ import pytest
 
 from hemaclone import combined, fitness, io
 from hemaclone.launcher.files import dashboards_dir
-from hemaclone.launcher.landing import PICTURES, find_dashboards, landing_page
+from hemaclone.launcher.landing import find_dashboards, landing_page
 from pages import person as dashboard
 
 VARIANTS, PEOPLE = combined.example_person()
@@ -100,5 +100,5 @@ def test_the_landing_page_begins_here_and_has_a_small_picture_of_each_dashboard(
     dashboards = find_dashboards(dashboards_dir())
     assert dashboards[0].name == "person"
     for each in dashboards:
-        assert each.alt and (PICTURES / f"{each.name}.png").stat().st_size < 30_000
+        assert each.alt and (dashboards_dir() / f"pictures/{each.name}.png").stat().st_size < 30_000
     assert landing_page(dashboards, link="*").count('src="data:image/png') == len(dashboards)

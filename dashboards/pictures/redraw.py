@@ -1,4 +1,4 @@
-"""Redraw the landing page's pictures: ``python -m hemaclone.launcher.pictures``.
+"""Redraw the landing page's pictures: ``python dashboards/pictures/redraw.py``.
 
 Each is a figure that its dashboard shows when no data have been fetched, so it comes from a shipped
 model or from simulated people.
@@ -7,37 +7,37 @@ model or from simulated people.
 import os
 from importlib import import_module
 from io import BytesIO
+from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
 from PIL import Image
 
 from hemaclone import ui
-from hemaclone.launcher.landing import PICTURES
 from hemaclone.ui import theme
 
 WIDTH, HEIGHT = 340, 230  # screen pixels
-# Each dashboard's package, tab and figure, and a title that fits.
+# Each dashboard's tab and figure, and a title that fits.
 CHOSEN = {
-    "person": ("person", 0, "Clones", "A made-up person"),
-    "mpn": ("mpn", 0, "Trajectories", "30 clones (simulated)"),
-    "fitness": ("fitness", 1, "Genes", "By gene (simulated)"),
-    "risk": ("risk", 0, "By age", "A made-up carrier"),
-    "subgroups": ("subgroups", 2, "Network", "One subgroup (simulated)"),
-    "signatures": ("signatures", 0, "Probabilities", "Subtypes (simulated)"),
-    "ehr": ("ehr", 1, "Trajectory", "Haemoglobin (simulated)"),
+    "person": (0, "Clones", "A made-up person"),
+    "mpn": (0, "Trajectories", "30 clones (simulated)"),
+    "fitness": (1, "Genes", "By gene (simulated)"),
+    "risk": (0, "By age", "A made-up carrier"),
+    "subgroups": (2, "Network", "One subgroup (simulated)"),
+    "signatures": (0, "Probabilities", "Subtypes (simulated)"),
+    "ehr": (1, "Trajectory", "Haemoglobin (simulated)"),
 }
 
 
 def redraw(name: str) -> None:
-    package, position, figure, title = CHOSEN[name]
-    tab = import_module(f"pages.{package}").tabs()[position]
+    position, figure, title = CHOSEN[name]
+    tab = import_module(f"pages.{name}").tabs()[position]
     tab.open()
     plot = tab.result.figures[figure]
     frame: dict[str, Any] = vars(theme.frame_of(plot)) | {"title": title, "legend": None}
     plain = theme.figure(plot, **frame.pop("native"), **frame)
     picture = Image.open(BytesIO(ui.png(plain, width=WIDTH, height=HEIGHT).data))
-    picture.convert("RGB").quantize(64).save(PICTURES / f"{name}.png", optimize=True)
+    picture.convert("RGB").quantize(64).save(Path(__file__).with_name(f"{name}.png"), optimize=True)
 
 
 if __name__ == "__main__":

@@ -1,1 +1,0 @@
-"""The landing page's pictures, each named after its dashboard."""
