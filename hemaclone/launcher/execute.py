@@ -9,22 +9,14 @@ from nbclient.exceptions import DeadKernelError
 from nbformat import NotebookNode
 
 from hemaclone.launcher import LauncherError
+from hemaclone.launcher.parameters import cell_of, flags
 
 # Errors whose message already tells the user what to do.
 _EXPLAINED = ("InputError", "NotFetched")
 
-# Their remedies are worded for Python, so each keyword that they name is translated.
-_OPTIONS = {
-    "columns=": "On the command line, columns= is --column OURS=THEIRS.",
-    "units=": "On the command line, units= is --unit FIELD=UNIT.",
-}
-
 _KERNEL_ARGUMENTS = (
     # A script in the user's folder must not stand in for a package of the same name.
     "--InteractiveShellApp.ignore_cwd=True",
-    # A report's reader needs a warning's message, not the path and line that raised it.
-    "--IPKernelApp.exec_lines=import warnings; "
-    "warnings.formatwarning = lambda message, *_, **__: 'Warning: %s\\n' % message",
     # The kernel logs even an orderly shutdown as an error at times.
     "--log-level=CRITICAL",
 )
@@ -42,6 +34,7 @@ class ThisPython(AsyncKernelManager):
 
 def execute(notebook: NotebookNode, parameters: dict[str, Any]) -> NotebookNode:
     """Return a copy of the notebook, run with these parameters. A terminal shows its progress."""
+    wording = f"import hemaclone.launcher.parameters as _; _.word_for({flags(cell_of(notebook))})"
     try:
         return papermill.execute_notebook(
             notebook,
@@ -50,7 +43,7 @@ def execute(notebook: NotebookNode, parameters: dict[str, Any]) -> NotebookNode:
             kernel_name=NATIVE_KERNEL_NAME,
             language="python",
             kernel_manager_class=ThisPython,
-            extra_arguments=list(_KERNEL_ARGUMENTS),
+            extra_arguments=[*_KERNEL_ARGUMENTS, f"--IPKernelApp.exec_lines={wording}"],
             coalesce_streams=True,
             store_widget_state=False,
             progress_bar={"desc": "Running the analysis", "leave": False, "disable": None},
@@ -61,8 +54,7 @@ def execute(notebook: NotebookNode, parameters: dict[str, Any]) -> NotebookNode:
         ) from error
     except papermill.PapermillExecutionError as error:
         if error.ename in _EXPLAINED:
-            hints = [hint for keyword, hint in _OPTIONS.items() if keyword in error.evalue]
-            raise LauncherError("\n".join([error.evalue, *hints])) from error
+            raise LauncherError(error.evalue) from error
         raise LauncherError(
             f"The analysis stopped in this cell:\n\n{error.source}\n\n{error.ename}: {error.evalue}"
         ) from error

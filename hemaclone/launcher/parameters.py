@@ -1,16 +1,22 @@
-"""Turn the options of ``hemaclone report`` into values for a notebook's parameters cell."""
+"""Translate between the options of ``hemaclone report`` and a notebook's parameters cell."""
 
 import ast
-from collections.abc import Collection, Sequence
+import shlex
+import warnings
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from itertools import takewhile
 from pathlib import Path
 from typing import Any
 
+from hemaclone import io
 from hemaclone.launcher import LauncherError
+from hemaclone.text import listed, quoted
 
 # Parameters with an option of their own. Those that come before all of them name files.
-_RESERVED = ("columns", "units", "tables")
+_RESERVED = {"columns": "--column", "units": "--unit", "tables": "--out"}
+_PLACEHOLDERS = {"--data": "FILE", "--column": "HEADER", "--unit": "UNIT", "--set": "VALUE"}
 
 
 @dataclass(frozen=True)
@@ -19,6 +25,41 @@ class Choices:
 
     files: dict[str, str]
     settings: dict[str, Any]
+
+
+def cell_of(notebook: Any) -> str:
+    """Return the source of a notebook's parameters cell."""
+    tagged = (cell for cell in notebook.cells if "parameters" in cell.metadata.get("tags", []))
+    return next((cell.source for cell in tagged), "")
+
+
+def flags(cell: str) -> dict[str, str]:
+    """Return the command's option for each name in a parameters cell."""
+    names = _defaults(cell)
+    files = list(takewhile(lambda name: name not in _RESERVED, names))
+    return {name: _RESERVED.get(name, "--data" if name in files else "--set") for name in names}
+
+
+def word_for(flags: Mapping[str, str]) -> None:
+    """Have a report's kernel word its remedies and warnings for someone at the command line."""
+    io.Question.wording = partial(_as_flag, flags, io.Question.wording)
+    warnings.formatwarning = lambda message, *_, **__: f"Warning: {message}\n"
+
+
+def _as_flag(flags: Mapping[str, str], in_python: Any, question: io.Question) -> str:
+    flag = flags.get(question.option)
+    if flag is None:
+        return f"run the analysis in Python and {in_python(question)}"
+    if question.field is None and question.option in _RESERVED:
+        return f"change {flag}"
+    name = question.field or question.option
+    if question.example is not None:
+        verb = "say what codes mean with" if question.codes else "add"
+        return f"{verb}, for example, {flag} {name}={shlex.quote(question.example)}"
+    # A file's columns are many, and the problem has named those that matter.
+    choices = () if question.option == "columns" else question.choices
+    menu = f" with {listed([*map(quoted, choices)], word='or')}" if choices else ""
+    return f"add {flag} {name}={_PLACEHOLDERS[flag]}{menu}"
 
 
 def choose(
@@ -36,10 +77,9 @@ def choose(
     >>> choose("data = None; columns = None; seed = 0", settings=["seed=7"])
     Choices(files={}, settings={'seed': 7})
     """
-    defaults = _defaults(cell)
-    file_names = list(takewhile(lambda name: name not in _RESERVED, defaults))
-    setting_names = [name for name in defaults if name not in (*file_names, *_RESERVED)]
-    files = _assign_files(data, file_names)
+    defaults, options = _defaults(cell), flags(cell)
+    setting_names = [name for name in options if options[name] == "--set"]
+    files = _assign_files(data, [name for name in options if options[name] == "--data"])
 
     chosen: dict[str, Any] = {}
     for name, option, pairs in (("columns", "--column", columns), ("units", "--unit", units)):

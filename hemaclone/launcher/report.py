@@ -1,19 +1,27 @@
 """Run an analysis on the user's files and save its report and tables."""
 
+import hashlib
 import os
+import re
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import ExitStack
+from datetime import date
+from importlib.metadata import version
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import Any
 
 import nbformat
+from jinja2 import Environment, PackageLoader
+from latex2mathml.converter import convert
+from markdown_it import MarkdownIt
+from mdit_py_plugins.dollarmath import dollarmath_plugin
 
 from hemaclone import io
 from hemaclone.launcher import LauncherError
 from hemaclone.launcher.execute import execute
 from hemaclone.launcher.files import analyses
-from hemaclone.launcher.page import render
-from hemaclone.launcher.parameters import choose
+from hemaclone.launcher.parameters import Choices, cell_of, choose
 
 
 def write_report(
@@ -30,8 +38,7 @@ def write_report(
     The options are those of ``hemaclone report``, as typed. If the run fails, nothing is written.
     """
     notebook = _read_notebook(analysis)
-    cell = next((cell.source for cell in notebook.cells if "parameters" in _tags(cell)), "")
-    choices = choose(cell, data=data, columns=columns, units=units, settings=settings)
+    choices = choose(cell_of(notebook), data=data, columns=columns, units=units, settings=settings)
     _check_destination(out)
 
     left_out = {"interactive", "exercise", *(["published-only"] if choices.files else [])}
@@ -86,3 +93,49 @@ def _save(results: Mapping[Path, bytes]) -> None:
                 stack.enter_context(io.atomic_write(path)).write_bytes(content)
     except OSError as error:
         raise LauncherError(f"Could not save the report: {error}") from error
+
+
+def render(
+    analysis: str, cells: Sequence[nbformat.NotebookNode], choices: Choices, tables: Sequence[str]
+) -> str:
+    """Return one page with no script or outside resource: the cells, then a record of the run."""
+    environment = Environment(loader=PackageLoader(__package__, "."), autoescape=True)
+    environment.filters["prose"] = _markdown(html=True).render
+    # Markdown that a cell computed may quote the user's text, so its tags are shown, not obeyed.
+    environment.filters["computed_prose"] = _markdown(html=False).disable("image").render
+    prose = "\n".join(cell.source for cell in cells if cell.cell_type == "markdown")
+    heading = re.search(r"^# (.+)", prose, re.MULTILINE)
+    return environment.get_template("report.html.j2").render(
+        title=heading[1] if heading else analysis,
+        cells=cells,
+        files={name: _describe(Path(file)) for name, file in choices.files.items()},
+        settings=choices.settings,
+        tables=tables,
+        version=version("hemaclone"),
+        today=date.today(),
+    )
+
+
+def _markdown(*, html: bool) -> MarkdownIt:
+    parser = MarkdownIt("commonmark", {"html": html}).enable(["table", "strikethrough"])
+    parser.add_render_rule("link_open", _link)
+    return parser.use(dollarmath_plugin, renderer=_mathml, double_inline=True, allow_labels=False)
+
+
+def _mathml(latex: str, options: dict[str, Any]) -> str:
+    return convert(latex, display="block" if options["display_mode"] else "inline")
+
+
+def _link(renderer: Any, tokens: Sequence[Any], index: int, options: Any, env: Any) -> str:
+    # A link to another file of the project would lead nowhere from a report.
+    if not tokens[index].attrs["href"].startswith(("https://", "http://")):
+        return "<a>"
+    return renderer.renderToken(tokens, index, options, env)
+
+
+def _describe(path: Path) -> dict[str, str | None]:
+    """Identify an input without giving away the folder that it is in."""
+    if not path.is_file():
+        return {"name": path.name, "sha256": None}
+    with path.open("rb") as file:
+        return {"name": path.name, "sha256": hashlib.file_digest(file, "sha256").hexdigest()}

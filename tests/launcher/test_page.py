@@ -1,7 +1,7 @@
 from nbformat.v4 import new_code_cell, new_markdown_cell, new_output
 
-from hemaclone.launcher.page import render
 from hemaclone.launcher.parameters import Choices
+from hemaclone.launcher.report import render
 
 
 def page(cell):

@@ -1,11 +1,13 @@
+import warnings
 from pathlib import Path
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from hemaclone.io import Question
 from hemaclone.launcher import LauncherError
-from hemaclone.launcher.parameters import choose
+from hemaclone.launcher.parameters import choose, flags, word_for
 
 CELL = """
 data = None  # a comment
@@ -69,3 +71,22 @@ def test_numbers_arrive_unchanged(number):
 def test_mistakes_are_explained(files, options, message):
     with pytest.raises(LauncherError, match=message):
         choose(CELL, **options)
+
+
+@pytest.mark.parametrize(
+    ("question", "phrase"),
+    [
+        (Question("columns", "age", ("a", "b")), "add --column age=HEADER"),
+        (Question("units", "vaf", ("a", "b")), "add --unit vaf=UNIT with 'a' or 'b'"),
+        (Question("units", "event", example="1=dead, 0=alive"), "--unit event='1=dead, 0=alive'"),
+        (Question("units"), "change --unit"),
+        (Question("scale", choices=("a", "b")), "add --set scale=VALUE with 'a' or 'b'"),
+        (Question("samples"), "add --data samples=FILE"),
+        (Question("sheet", choices=("a",)), "run the analysis in Python and pass sheet='a'"),
+    ],
+)
+def test_a_question_names_only_an_option_that_the_analysis_takes(question, phrase, monkeypatch):
+    monkeypatch.setattr(Question, "wording", Question.wording)
+    monkeypatch.setattr(warnings, "formatwarning", warnings.formatwarning)
+    word_for(flags("data = None; samples = None; columns = None; units = None; scale = None"))
+    assert str(question).endswith(phrase)

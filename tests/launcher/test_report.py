@@ -75,9 +75,11 @@ def test_an_interruption_while_saving_leaves_the_earlier_report(monkeypatch):
     assert folder() == earlier
 
 
-def test_a_remedy_in_python_is_given_as_an_option_too():
+def test_a_remedy_is_given_as_an_option():
     Path("people.csv").write_text("person,years\nA,50\n")
-    assert "--column OURS=THEIRS" in report("toy", "--data", "people.csv").stderr
+    message = report("toy", "--data", "people.csv").stderr
+    assert "--column age=HEADER" in message
+    assert "columns=" not in message
 
 
 def test_any_other_error_shows_its_cell():
