@@ -13,8 +13,9 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
-from hemaclone.io.errors import InputError
-from hemaclone.text import counted, listed, quoted
+from hemaclone.io import InputError
+from hemaclone.stats import checks
+from hemaclone.text import Displayed, counted, listed, quoted
 
 Z = float(special.ndtri(0.975))
 """Standard errors to either end of a 95% interval."""
@@ -30,7 +31,7 @@ _PRECISION = {"precision": 1e-9, "r_precision": 1e-11}
 
 
 @dataclass(frozen=True, repr=False)
-class ChiSquareTest:
+class ChiSquareTest(Displayed):
     """A test whose ``statistic`` is chi-square on ``df`` degrees of freedom under the null."""
 
     name: str
@@ -87,9 +88,10 @@ def kaplan_meier(
     [1.0, 0.75, 0.75, 0.375, 0.375]
     """
     people = _outcomes(table, time, event)
-    people["weight"] = 1.0 if weight is None else _numbers(table, weight)
+    people["weight"] = 1.0
     if weight is not None:
-        _refuse(table, weight, people["weight"] <= 0, "is not above 0. Correct the weight.")
+        people["weight"] = weights = checks.numbers(table, weight)
+        checks.refuse(table, weight, weights <= 0, "is not above 0. Correct the weight.")
     groups = pd.Categorical(["All"] * len(table)) if by is None else _levels(table, by)
     curves = {name: _curve(rows) for name, rows in people.groupby(groups, observed=True)}
     return pd.concat(curves, names=["group"]).reset_index("group").reset_index(drop=True)
@@ -284,9 +286,9 @@ def _design(table: pd.DataFrame, covariates: list[str]) -> tuple[pd.DataFrame, p
     """What each term is, and its values in a column of the same number."""
     terms, columns = [], []
     for name in covariates:
-        if pd.api.types.is_numeric_dtype(_column(table, name)):
+        if pd.api.types.is_numeric_dtype(checks.column(table, name)):
             terms.append((name, "", ""))
-            columns.append(_numbers(table, name))
+            columns.append(checks.numbers(table, name))
             continue
         values = _levels(table, name)
         reference, *others = values.categories
@@ -324,9 +326,8 @@ def _meets_an_event(people: pd.DataFrame, stratum: np.ndarray) -> np.ndarray:
 def _outcomes(table: pd.DataFrame, time: str, event: str) -> pd.DataFrame:
     if not len(table):
         raise InputError("The table has no rows. Give one for each person.")
-    times, events = _numbers(table, time), _numbers(table, event)
-    _refuse(table, time, times < 0, "is negative. Count time from the start of follow-up.")
-    _refuse(table, event, ~np.isin(events, (0, 1)), "is neither 1 (event) nor 0 (censored).")
+    times, events = checks.numbers(table, time), checks.events(table, event)
+    checks.refuse(table, time, times < 0, "is negative. Count time from the start of follow-up.")
     return pd.DataFrame({"time": times, "event": events})
 
 
@@ -334,32 +335,11 @@ def _names(covariates: Sequence[str]) -> list[str]:
     return [covariates] if isinstance(covariates, str) else list(covariates)
 
 
-def _column(table: pd.DataFrame, name: str) -> pd.Series:
-    if name not in table:
-        raise InputError(
-            f"The table has no column {quoted(name)}. It has {listed([*map(quoted, table)])}."
-        )
-    _refuse(table, name, table[name].isna(), "is a missing value. Fill it in, or drop the row.")
-    return table[name]
-
-
-def _numbers(table: pd.DataFrame, name: str) -> np.ndarray:
-    values = pd.to_numeric(_column(table, name), errors="coerce").to_numpy(float)
-    _refuse(table, name, ~np.isfinite(values), "is not a finite number. Correct it.")
-    return values
-
-
 def _levels(table: pd.DataFrame, name: str) -> pd.Categorical:
-    values = pd.Categorical(_column(table, name)).remove_unused_categories()
+    values = pd.Categorical(checks.column(table, name)).remove_unused_categories()
     if len(values.categories) > MAX_LEVELS:
         raise InputError(
             f"Column {quoted(name)} has {len(values.categories):,} levels, and the limit is "
             f"{MAX_LEVELS}. Merge them into fewer groups."
         )
     return values
-
-
-def _refuse(table: pd.DataFrame, name: str, is_bad: np.ndarray | pd.Series, fault: str) -> None:
-    if len(bad := table[name][np.asarray(is_bad)]):
-        place = f"Row {bad.index[0]}, column {quoted(name)}"
-        raise InputError(f"{place}: {quoted(bad.iloc[0])} {fault}")

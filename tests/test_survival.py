@@ -109,7 +109,7 @@ def test_published_tcga_clusters_with_their_singular_design(data_dir, reference_
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        ({"time": [1, -2]}, "Row 1, column 'time'.*negative"),
+        ({"time": [1, -2]}, "row 1, column 'time'.*negative"),
         ({"time": [1, "soon"]}, "'soon' is not a finite number"),
         ({"event": [1, 2]}, "neither 1"),
         ({"event": [0, 0]}, "No one has an event"),

@@ -1,4 +1,4 @@
-"""People followed from a blood sample to AML or censoring, and their driver mutations."""
+"""People followed from a blood sample to AML or censoring, with their drivers and weights."""
 
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -7,11 +7,12 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from hemaclone.risk.rates import Rates
+from hemaclone.risk.rates import UK_RATES, Rates
+from hemaclone.text import Displayed
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Cohort:
+class Cohort(Displayed):
     """A cohort ready for the risk models. `read_cohort` makes one.
 
     Attributes
@@ -80,5 +81,32 @@ class Cohort:
             f"{samples:,} samples, {len(self.variants):,} variants"
         )
 
-    def _repr_html_(self) -> str:
-        return self.summary.to_html()
+    def _shown(self) -> tuple[str, pd.DataFrame]:
+        return repr(self), self.summary
+
+
+def control_weights(rows: pd.DataFrame, rates: Rates = UK_RATES) -> np.ndarray:
+    """A weight for each of `Cohort.rows`, with which each cohort has the population's incidence.
+
+    Cases weigh 1. A cohort's controls share the weight, of at least 1, at which the cases
+    expected over everyone's follow-up equal those seen. Follow-up is time alive, so death needs
+    no further allowance. If some cohort lacks cases or controls, all share one weight.
+    """
+    is_case = rows["case"].to_numpy(bool)
+    ages = np.array([rows["age"], rows["age"] + rows["stop"] - rows["start"]])
+    expected = np.diff(rates.cumulative_incidence(ages, rows["sex"]), axis=0)[0]
+    stratum = strata(rows)
+    unexplained = np.bincount(stratum, rows["event"] - expected * is_case)
+    from_controls = np.bincount(stratum, expected * ~is_case)
+    if not from_controls.all():
+        raise ValueError("The incidence is 0 at the controls' ages, so they cannot be weighted.")
+    return np.where(is_case, 1, (unexplained / from_controls).clip(1)[stratum])
+
+
+def strata(rows: pd.DataFrame) -> np.ndarray:
+    """Each row's cohort as a number, or 0 for all if some cohort lacks cases or controls."""
+    if rows["case"].nunique() < 2:
+        raise ValueError("Control weights need both cases and controls.")
+    stratum = pd.factorize(rows["cohort"])[0]
+    share_of_cases = np.bincount(stratum, rows["case"]) / np.bincount(stratum)
+    return stratum if ((share_of_cases > 0) & (share_of_cases < 1)).all() else 0 * stratum

@@ -11,10 +11,10 @@ import pandas as pd
 from hemaclone import io, saved
 from hemaclone.birth_death import Floats
 from hemaclone.risk import screening
-from hemaclone.risk.absolute import absolute_risk, ageing
+from hemaclone.risk.hazard import ageing, competing_risk, hazard_ratio, hazards, saturate
 from hemaclone.risk.rates import Rates
 from hemaclone.risk.read.carriers import read_carriers
-from hemaclone.risk.score.saturation import hazard_ratio, saturate
+from hemaclone.text import Displayed
 from hemaclone.uncertainty import HAZARD_INTERVAL, INTERVAL
 
 ANY_OTHER = "any other"
@@ -22,11 +22,12 @@ LONGEST = 15
 """The most years ahead, beyond which few of the people behind such a model were followed."""
 NOTICE = "For research and teaching. This is not a medical device."
 KIND = "risk model"
+_BY_RESAMPLE = ("effects", "half_vaf", "level", "slope", "ceiling")
 _PEOPLE_AT_ONCE = 2000
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Model:
+class Model(Displayed):
     """A person's hazard of AML is their population's, at their age and sex, times a ratio.
 
     The ratio is the genetic score's, divided by its average among people of that age. Arrays hold
@@ -149,8 +150,7 @@ class Model:
         return self._columns(np.resize(np.arange(1, len(self.level)), count))
 
     def _columns(self, chosen: np.ndarray) -> "Model":
-        names = ("effects", "half_vaf", "level", "slope", "ceiling")
-        return replace(self, **{name: getattr(self, name)[chosen] for name in names})
+        return replace(self, **{name: getattr(self, name)[chosen] for name in _BY_RESAMPLE})
 
     def log_ratios(self, genes: Any, vafs: Any) -> Floats:
         """Return the log hazard ratio of each clone (rows) in each resample (columns).
@@ -166,7 +166,7 @@ class Model:
             raise ValueError(f"years must be above 0 and at most {LONGEST}, not {years}.")
         older = ageing(self.rates, np.clip(age, *self.ages), sex, years)[:, None]
         ratio = hazard_ratio(scores, self.ceiling) / np.exp(self.level + self.slope * older)
-        return absolute_risk(self.rates, age, sex, years, ratio)
+        return competing_risk(*hazards(self.rates, age, sex, years), ratio)
 
     def _flag_clones(self, clones: pd.DataFrame) -> pd.Series:
         seen = self.genes.reindex(clones["gene"]).itertuples()
@@ -212,22 +212,12 @@ class Model:
     def load(cls, path: str | os.PathLike[str]) -> "Model":
         """Read a model that `save` wrote."""
 
-        def build(cohort: str, ages: Any, rates: str, held_out: str, **parts: Any) -> Model:
-            genes, tallies, incidence, mortality = (
-                pd.DataFrame.from_dict(parts.pop(name), "tight")
-                for name in ("genes", "tallies", "incidence", "mortality")
-            )
-            arrays = {name: np.array(values, float) for name, values in parts.items()}
-            population = Rates(incidence, mortality, rates)
-            return cls(
-                cohort,
-                tuple(ages),
-                genes,
-                **arrays,
-                rates=population,
-                held_out=held_out,
-                tallies=tallies,
-            )
+        def build(ages: Any, rates: str, **parts: Any) -> Model:
+            for name in ("genes", "tallies", "incidence", "mortality"):
+                parts[name] = pd.DataFrame.from_dict(parts[name], "tight")
+            parts |= {name: np.array(parts[name], float) for name in _BY_RESAMPLE}
+            population = Rates(parts.pop("incidence"), parts.pop("mortality"), rates)
+            return cls(ages=tuple(ages), rates=population, **parts)
 
         return saved.load(path, KIND, build)
 
@@ -236,9 +226,6 @@ class Model:
             f"AML risk model from {self.cohort}. A gene has half its greatest effect at a VAF of "
             f"{self.half_vaf[0]:.0%}. {self.held_out} {NOTICE}"
         )
-
-    def _repr_html_(self) -> str:
-        return f"<p>{io.escape(repr(self))}</p>"
 
 
 def _ratios(logs: Floats) -> dict[str, Floats]:

@@ -11,15 +11,15 @@ from scipy.integrate import cumulative_simpson
 from scipy.interpolate import CubicHermiteSpline, PPoly
 
 from hemaclone import io
-from hemaclone.risk import uk_rates
 from hemaclone.risk.read import rate_tables
 from hemaclone.risk.read.rate_tables import SEXES
+from hemaclone.text import Displayed
 
 _AGES = np.linspace(0, 150, 3001)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Rates:
+class Rates(Displayed):
     """AML incidence and all-cause mortality, by age and sex.
 
     Each rate is a continuous curve whose mean over every band of ages is that band's rate, and
@@ -163,9 +163,52 @@ def _by_sex(function: Callable[..., np.ndarray], sex: ArrayLike, *times: ArrayLi
     return result[()]
 
 
+# Diagnoses a year at ages 0-4, 5-9, ..., 85-89 and 90+.
+_UK_AML_PER_100_000 = {
+    "male": (
+        0.9, 0.5, 0.4, 0.7, 1.0, 1.0, 1.0, 1.7, 1.8, 2.2,
+        3.2, 5.3, 8.0, 12.2, 21.2, 28.3, 36.1, 40.4, 35.6,
+    ),
+    "female": (
+        0.6, 0.5, 0.6, 0.8, 0.8, 0.9, 0.9, 1.2, 1.7, 2.2,
+        2.5, 3.9, 5.5, 7.9, 12.0, 15.7, 18.4, 20.7, 22.2,
+    ),
+}  # fmt: skip
+
+# Of 100,000 born, those alive at ages 0, 1, ..., 100.
+_UK_SURVIVORS = {
+    "male": (
+        100000.0, 99577.5, 99547.1, 99530.8, 99518.2, 99509.3, 99500.1, 99491.1, 99482.6, 99476.1,
+        99467.6, 99458.2, 99448.3, 99438.8, 99428.8, 99416.4, 99400.7, 99379.5, 99350.1, 99308.9,
+        99264.0, 99217.1, 99166.7, 99117.2, 99062.1, 99007.8, 98949.8, 98887.8, 98825.4, 98759.5,
+        98690.6, 98617.3, 98542.0, 98453.4, 98366.2, 98270.9, 98170.1, 98062.5, 97950.3, 97820.6,
+        97686.5, 97533.9, 97369.2, 97199.3, 97012.9, 96805.9, 96591.3, 96360.7, 96104.8, 95841.9,
+        95552.5, 95232.8, 94901.6, 94547.8, 94169.8, 93755.1, 93287.9, 92787.1, 92245.2, 91648.7,
+        90994.5, 90269.0, 89483.2, 88638.9, 87707.5, 86702.6, 85632.6, 84495.7, 83287.5, 81977.9,
+        80544.8, 78986.6, 77284.4, 75440.5, 73455.1, 71253.0, 68903.0, 66425.1, 63774.3, 60952.6,
+        57958.9, 54739.2, 51373.9, 47797.3, 44038.2, 40179.3, 36213.1, 32252.2, 28309.6, 24420.1,
+        20736.6, 17254.8, 14112.3, 11283.1, 8781.6, 6636.1, 4894.1, 3510.2, 2479.9, 1673.2,
+        1099.3,
+    ),
+    "female": (
+        100000.0, 99648.5, 99624.0, 99610.4, 99599.9, 99591.8, 99585.1, 99577.8, 99570.4, 99564.4,
+        99557.6, 99551.7, 99545.6, 99539.6, 99529.0, 99517.9, 99504.2, 99488.2, 99472.9, 99452.1,
+        99431.3, 99410.9, 99389.1, 99367.3, 99344.3, 99321.3, 99296.6, 99269.4, 99242.5, 99210.0,
+        99175.2, 99137.1, 99096.2, 99049.9, 99001.2, 98948.6, 98890.4, 98825.6, 98758.5, 98683.6,
+        98603.6, 98510.6, 98415.1, 98308.0, 98193.8, 98067.5, 97923.9, 97773.7, 97614.0, 97441.4,
+        97258.8, 97050.6, 96822.8, 96577.2, 96308.3, 96019.6, 95698.0, 95351.0, 94971.3, 94568.3,
+        94114.5, 93619.7, 93090.4, 92504.4, 91875.5, 91199.7, 90479.2, 89689.0, 88849.2, 87914.6,
+        86902.5, 85772.0, 84535.8, 83179.5, 81677.1, 80049.3, 78268.9, 76300.9, 74196.6, 71905.5,
+        69409.4, 66634.0, 63645.7, 60389.2, 56859.5, 53084.7, 49121.4, 44945.5, 40615.6, 36219.4,
+        31784.9, 27387.4, 23243.4, 19328.5, 15748.7, 12453.2, 9631.2, 7270.2, 5372.4, 3834.0,
+        2635.8,
+    ),
+}  # fmt: skip
+
 UK_RATES = Rates(
-    pd.DataFrame(uk_rates.AML_PER_100_000, pd.RangeIndex(0, 95, 5, name="age")) / 100_000,
-    rate_tables.hazards_from_survivors(pd.DataFrame(uk_rates.SURVIVORS).rename_axis("age")),
-    uk_rates.SOURCE,
+    pd.DataFrame(_UK_AML_PER_100_000, pd.RangeIndex(0, 95, 5, name="age")) / 100_000,
+    rate_tables.hazards_from_survivors(pd.DataFrame(_UK_SURVIVORS).rename_axis("age")),
+    "UK: AML incidence from Cancer Research UK, life table from the Office for National "
+    "Statistics, as in Abelson et al. 2018, Nature 559:400",
 )
-"""The UK's rates, as Abelson et al. used them."""
+"""The UK's rates, as Abelson et al. quote them. They do not give the calendar years."""

@@ -4,13 +4,16 @@ from itertools import product
 
 import numpy as np
 import pandas as pd
-from scipy.special import betaincinv
 
+from hemaclone import stats
 from hemaclone.birth_death import Floats
 from hemaclone.risk.rates import Rates
 from hemaclone.uncertainty import INTERVAL, even_levels
 
+__all__ = ["AGES", "THRESHOLDS", "yields"]
+
 AGES = range(40, 85, 5)
+"""The ages at screening that the table covers."""
 THRESHOLDS = (2, 5, 10, 20, 50)
 """Hazard ratios against having no mutation, from which a test counts as positive."""
 HORIZONS = (5, 10)
@@ -34,16 +37,8 @@ def tally(rows: pd.DataFrame, scores: Floats) -> pd.DataFrame:
             weights = nearness * group * first["weight"].to_numpy()
             weights *= weights.sum() / max(weights @ weights, 1e-300)
             counts[-1] += [weights @ (ratio >= threshold), weights.sum()]
-    columns = [
-        "years",
-        "age",
-        "threshold",
-        "positive_cases",
-        "cases",
-        "positive_controls",
-        "controls",
-    ]
-    return pd.DataFrame(counts, columns=columns).round(3)
+    tallies = ["positive_cases", "cases", "positive_controls", "controls"]
+    return pd.DataFrame(counts, columns=["years", "age", "threshold", *tallies]).round(3)
 
 
 def yields(tallies: pd.DataFrame, rates: Rates, years: int, sex: str | None) -> pd.DataFrame:
@@ -64,7 +59,7 @@ def yields(tallies: pd.DataFrame, rates: Rates, years: int, sex: str | None) -> 
 
     def shares(group: str) -> Floats:
         positive, total = counts[[f"positive_{group}", group]].to_numpy().T[..., None]
-        return betaincinv(positive + 0.5, total - positive + 0.5, levels)  # Jeffreys' prior
+        return stats.share_quantiles(positive, total, levels)
 
     sensitivity, false = shares("cases"), shares("controls")
     # A fixed shuffle pairs the two sets of quantiles independently.

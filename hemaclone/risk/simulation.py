@@ -6,13 +6,14 @@ import pandas as pd
 from hemaclone.birth_death import Floats
 from hemaclone.parallel import Seed
 from hemaclone.risk.model import Model, pretrained
+from hemaclone.risk.read.rate_tables import SEXES
 
 # The share of 60-year-olds with a driver in each gene, roughly as among published controls.
 _PREVALENCE = {
     "DNMT3A": 0.2, "TET2": 0.08, "ASXL1": 0.015, "TP53": 0.012, "SRSF2": 0.004, "SF3B1": 0.005,
     "U2AF1": 0.002, "JAK2": 0.004, "IDH2": 0.002, "CBL": 0.006, "KMT2D": 0.006, "NF1": 0.006,
 }  # fmt: skip
-_AGES, _SEXES = (45, 78), ("male", "female")
+_AGES = (45, 78)
 _YEARS = 12
 _SCREENED_PER_CASE = 1500
 
@@ -40,7 +41,7 @@ def simulate(
     """
     model, generator = model or pretrained(), np.random.default_rng(rng)
     size = _SCREENED_PER_CASE * cases + controls
-    age, sex = generator.uniform(*_AGES, size).round(1), generator.choice(_SEXES, size)
+    age, sex = generator.uniform(*_AGES, size).round(1), generator.choice(SEXES, size)
     chance = np.outer(np.exp(0.045 * (age - 60)), list(_PREVALENCE.values()))
     person, gene = np.nonzero(generator.random(chance.shape) < chance)
     genes = np.array(list(_PREVALENCE), object)[gene]
@@ -86,5 +87,5 @@ def _most_risk(truth: Model, scores: Floats) -> Floats:
     Risk rises no faster than the hazard ratio, and that no faster than ``exp(score)``.
     """
     ages = np.arange(10 * _AGES[0], 10 * _AGES[1] + 1) / 10
-    age, sex = np.tile(ages, 2), np.repeat(_SEXES, len(ages))
+    age, sex = np.tile(ages, 2), np.repeat(SEXES, len(ages))
     return truth.risk(age, sex, np.zeros((len(age), 1)), _YEARS).max() * np.exp(scores.clip(0))

@@ -7,12 +7,11 @@ from scipy.optimize import brentq
 from hemaclone import parallel
 from hemaclone.birth_death import Floats
 from hemaclone.risk import screening
-from hemaclone.risk.absolute import ageing, competing_risk, hazards
 from hemaclone.risk.cohort import Cohort
+from hemaclone.risk.hazard import ageing, competing_risk, hazard_ratio, hazards
 from hemaclone.risk.model import Model
 from hemaclone.risk.rates import UK_RATES, Rates
 from hemaclone.risk.score.held_out import cross_validate
-from hemaclone.risk.score.saturation import hazard_ratio
 from hemaclone.risk.score.trainer import Trainer
 
 _ANCHOR_YEARS = 10

@@ -1,3 +1,4 @@
+from . import checks as checks
 from .classification import auc as auc
 from .classification import exact_interval as exact_interval
 from .classification import folds as folds

@@ -6,6 +6,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from hemaclone.compiled import cached
+from hemaclone.stats.checks import follow_up, per_row
 
 
 class Pairs:
@@ -77,35 +78,6 @@ def concordance(rows: pd.DataFrame, scores: ArrayLike) -> float:
         One for each row, in their order. Higher means more risk.
     """
     return Pairs(rows).concordance(scores)
-
-
-def follow_up(rows: pd.DataFrame) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
-    """Start, stop, event and weight, checked."""
-    if missing := [name for name in ("stop", "event") if name not in rows]:
-        raise ValueError(f"The rows have no column {missing[0]!r}. Use those of a Cohort.")
-    size = len(rows)
-    start, stop, event, weight = (
-        per_row(rows.get(name, np.full(size, default)), size, f"column {name!r}")
-        for name, default in (("start", 0), ("stop", 0), ("event", 0), ("weight", 1))
-    )
-    for bad, problem in (
-        (stop <= start, "stop must be after start"),
-        ((event != 0) & (event != 1), "event must be 0 or 1"),
-        (weight < 0, "weight cannot be negative"),
-    ):
-        if bad.any():
-            raise ValueError(f"Row {rows.index[bad.argmax()]}: {problem}.")
-    return start, stop, event == 1, weight
-
-
-def per_row(values: ArrayLike, size: int, name: str) -> np.ndarray:
-    """A finite number for each row."""
-    array = np.array(values, float)
-    if array.shape != (size,):
-        raise ValueError(f"{name} must have one number for each of {size} rows, not {array.shape}.")
-    if not (finite := np.isfinite(array)).all():
-        raise ValueError(f"{name} has {array[finite.argmin()]} at position {finite.argmin()}.")
-    return array
 
 
 @cached(numba.njit, nogil=True)

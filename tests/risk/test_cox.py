@@ -157,13 +157,13 @@ def test_unsettled_variances_are_flagged(rows, monkeypatch):
 @pytest.mark.parametrize(
     ("column", "value", "message"),
     [
-        ("a", np.nan, "'a' is missing in row 7"),
-        ("a", "high", "'a' is 'high' in row 7"),
-        ("stop", np.inf, "'stop' is 'inf' in row 7"),
-        ("stop", -1, "row 7. It must be after the row's start"),
-        ("event", 2, "'event' is '2' in row 7"),
-        ("weight", -1, "row 7. A weight must be 0 or more"),
-        ("person", None, "'person' is missing in row 7"),
+        ("a", np.nan, "row 7, column 'a'.* missing"),
+        ("a", "high", "row 7, column 'a': 'high'"),
+        ("stop", np.inf, "row 7, column 'stop': 'inf'"),
+        ("stop", -1, "row 7, column 'stop'.* must be after the row's start"),
+        ("event", 2, "row 7, column 'event': '2'"),
+        ("weight", -1, "row 7, column 'weight'.* A weight must be 0 or more"),
+        ("person", None, "row 7, column 'person'.* missing"),
     ],
 )
 def test_a_bad_value_is_named(rows, column, value, message):

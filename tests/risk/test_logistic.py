@@ -2,11 +2,9 @@ import numpy as np
 import pandas as pd
 import pytest
 from lifelines import CoxPHFitter
-from scipy import special, stats
-from sklearn.metrics import roc_auc_score
+from scipy import special
 
 from hemaclone import io, risk
-from hemaclone.risk.paper.logistic import auc
 from hemaclone.risk.paper.models import _Breslow
 
 
@@ -30,16 +28,6 @@ def simulate(effect, size=1000):
         ]
     )
     return people, variants.query("vaf > 0").reset_index(drop=True)
-
-
-def test_auc_is_scikit_learns_and_its_interval_covers():
-    rng = np.random.default_rng(0)
-    event = np.arange(150) < 30
-    tied = rng.integers(0, 4, 150) + event
-    assert auc(event, tied)[0] == pytest.approx(roc_auc_score(event, tied))
-    _, lower, upper = np.array([auc(event, rng.normal(event)) for _ in range(400)]).T
-    truth = stats.norm.cdf(0.5**0.5)
-    assert np.mean((lower < truth) & (truth < upper)) == pytest.approx(0.95, abs=0.033)
 
 
 @pytest.mark.parametrize("effect", [0, 2])

@@ -50,8 +50,8 @@ def test_only_the_papers_auc_sees_a_later_sample():
     ("change", "scores", "message"),
     [
         ({"event": 0}, [1, 2], "needs an? (event|case)"),
-        ({"start": 3}, [1, 2], "Row 0: stop must be after start"),
-        ({"event": 2}, [1, 2], "0 or 1"),
+        ({"start": 3}, [1, 2], "row 0, column 'stop'.* must be after the row's start"),
+        ({"event": 2}, [1, 2], "neither 1 .* nor 0"),
         ({}, [1, np.nan], "scores has nan at position 1"),
         ({}, [1], "each of 2 rows"),
     ],

@@ -11,7 +11,7 @@ from sklearn.linear_model import LogisticRegression
 
 from hemaclone import datasets, io, risk
 from hemaclone.models.refit import fit_risk
-from hemaclone.risk.absolute import absolute_risk
+from hemaclone.risk.hazard import competing_risk, hazards
 from hemaclone.risk.score.trainer import Trainer
 
 MODEL = risk.pretrained()
@@ -40,18 +40,18 @@ def test_absolute_risk_is_the_competing_risks_integral(ratio):
         return [-(aml + death) * state[0], aml * state[0]]
 
     expected = integrate.solve_ivp(flow, (0, 10), [1, 0], rtol=1e-8, atol=1e-12).y[1, -1]
-    found = absolute_risk(
-        rates, np.array([72.0]), np.array(["male"]), 10, np.full((1, 1), 1.0 * ratio)
-    )
+    population = hazards(rates, np.array([72.0]), np.array(["male"]), 10)
+    found = competing_risk(*population, np.full((1, 1), 1.0 * ratio))
     assert found.item() == pytest.approx(expected, rel=1e-3)
 
 
 def test_the_regression_matches_scikit_learn():
     trainer = Trainer(risk.read_cohort(*risk.simulate(60, 200, rng=0)))
-    ours, _ = trainer._regress(0.05, 1.6, trainer.votes)
-    scale = trainer.precisions[1.6] ** -0.5
+    ours, _ = trainer._regress(2, trainer.precisions[2], trainer.votes)
+    scale = trainer.precisions[2] ** -0.5
     theirs = LogisticRegression(fit_intercept=False, solver="newton-cholesky", tol=1e-10)
-    design = csr_array(trainer.designs[0.05][::-1], (len(trainer.votes), len(ours))).toarray()
+    ends, columns, values = trainer.designs
+    design = csr_array((values[2], columns, ends), (len(trainer.votes), len(ours))).toarray()
     theirs.fit(design * scale, trainer.outcome)
     assert ours == pytest.approx(theirs.coef_[0] * scale, abs=2e-3)
 

@@ -7,7 +7,7 @@ from scipy.integrate import quad
 
 from hemaclone import io
 from hemaclone.risk import UK_RATES, Rates
-from hemaclone.risk.weights import paper_risk
+from hemaclone.risk.paper.design import paper_risk
 
 
 def upload(text):

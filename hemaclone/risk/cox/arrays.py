@@ -6,12 +6,12 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
+from scipy.sparse import csr_array
 
-from hemaclone.io.errors import InputError
+from hemaclone.io import InputError
 from hemaclone.risk.cox import kernels
-from hemaclone.risk.cox.kernels import Floats, Integers
-from hemaclone.risk.cox.sets import over_rows, over_times, risk_sets
+from hemaclone.risk.cox.kernels import Floats, Integers, RiskSets
 from hemaclone.text import listed, quoted
 
 MOST_COVARIATES = 2000
@@ -171,7 +171,7 @@ class CoxData:
             raise InputError("Every event must be 0 or 1.")
         if not event.any():
             raise InputError("No row has an event, so there is nothing to fit. Mark cases with 1.")
-        self._sets = risk_sets(start, stop, event == 1)
+        self._sets = _risk_sets(start, stop, event == 1)
         self._once = np.ones(len(stop), np.int64)
         self._load(design)
 
@@ -276,9 +276,9 @@ class CoxData:
         if weights.max() <= 1:
             return np.zeros_like(covariance)
         risks, steps, _ = self._breslow(estimate.coefficients, weights)
-        sums = over_rows(sets, risks[:, None] * self._x[:, : columns + 1])
+        sums = _over_rows(sets, risks[:, None] * self._x[:, : columns + 1])
         means = sums / np.where(steps > 0, sums[:, -1], 1)[:, None]
-        exposures = risks[:, None] * over_times(sets, steps[:, None] * means)
+        exposures = risks[:, None] * _over_times(sets, steps[:, None] * means)
         x, expected = self._x[:, :columns], exposures[:, -1]
 
         residuals = exposures[:, :-1] - expected[:, None] * x
@@ -301,7 +301,7 @@ class CoxData:
         top = scores.max()
         risks = weights * np.exp(scores - top)
         mass = np.add.reduceat(weights[sets.events], sets.event_bounds[:-1])
-        return risks, mass / np.where(mass > 0, over_rows(sets, risks), 1), top
+        return risks, mass / np.where(mass > 0, _over_rows(sets, risks), 1), top
 
     def _weigh(
         self, weights: ArrayLike | None, copies: ArrayLike | None
@@ -349,3 +349,75 @@ def _no_maximum(shrinkage: Shrinkage) -> str:
         f"The data do not determine {listed(free, word='or')}. The covariates may be constant, "
         f"repeat each other, or separate cases from controls perfectly. Give {listed(remedies)}."
     )
+
+
+def _risk_sets(start: Floats, stop: Floats, event: NDArray[np.bool_]) -> RiskSets:
+    """Return the graph from rows to the event times in (start, stop].
+
+    A row at risk from the first event needs one node, in a chain that leads to all earlier times.
+    A row that enters later is spread over the nodes of a segment tree.
+    """
+    events = np.flatnonzero(event)
+    events = events[np.argsort(stop[events], kind="stable")]
+    times, firsts = np.unique(stop[events], return_index=True)
+    enter, leave = np.searchsorted(times, start, "right"), np.searchsorted(times, stop, "right")
+    count = len(times)
+    early = np.flatnonzero((enter == 0) & (leave > 0))
+    late = np.flatnonzero((enter > 0) & (leave > enter))
+
+    # With no late entry the chain's nodes are the times themselves.
+    chain = np.arange(count) + (2 * count if len(late) else 0)
+    edges = [np.column_stack([chain[:0:-1], chain[-2::-1]])]
+    parts = [(early, chain[leave[early] - 1])]
+    if len(late):
+        # In heap order the leaves are count, ..., 2·count − 1. Rotating brings them to the front.
+        node = np.roll(np.arange(2 * count), count)
+        children = np.arange(2, 2 * count)
+        edges.append(np.column_stack([node[children // 2], node[children]]))
+        edges.append(np.column_stack([chain, np.arange(count)]))
+        cover = _cover(late, enter[late] + count, leave[late] + count)
+        parts += [(rows, node[places]) for rows, places in cover]
+
+    rows, nodes = (np.concatenate(arrays) for arrays in zip(*parts, strict=True))
+    return RiskSets(
+        times=times,
+        nodes=nodes[np.argsort(rows, kind="stable")],
+        node_bounds=np.append(0, np.bincount(rows, minlength=len(stop)).cumsum()),
+        edges=np.ascontiguousarray(np.concatenate(edges)),
+        size=int(chain[-1]) + 1,
+        events=events,
+        event_bounds=np.append(firsts, len(events)),
+    )
+
+
+def _over_rows(sets: RiskSets, values: Floats) -> Floats:
+    """At each event time, sum the values of the rows at risk."""
+    sums = _membership(sets).T @ values
+    for source, target in zip(*sets.edges.T.tolist(), strict=True):
+        sums[target] += sums[source]
+    return sums[: len(sets.times)]
+
+
+def _over_times(sets: RiskSets, values: Floats) -> Floats:
+    """For each row, sum the values of the event times at which it is at risk."""
+    sums = np.zeros((sets.size, *values.shape[1:]))
+    sums[: len(values)] = values
+    for source, target in zip(*sets.edges[::-1].T.tolist(), strict=True):
+        sums[source] += sums[target]
+    return _membership(sets) @ sums
+
+
+def _membership(sets: RiskSets) -> csr_array:
+    shape = len(sets.node_bounds) - 1, sets.size
+    return csr_array((np.ones(len(sets.nodes)), sets.nodes, sets.node_bounds), shape)
+
+
+def _cover(rows: Integers, low: Integers, high: Integers) -> list[tuple[Integers, Integers]]:
+    """Pair rows with the fewest places in a heap whose leaves are their low, ..., high − 1."""
+    parts = []
+    while len(rows):
+        left, right = low % 2 == 1, high % 2 == 1
+        parts += [(rows[left], low[left]), (rows[right], high[right] - 1)]
+        low, high = (low + 1) // 2, high // 2
+        rows, low, high = (values[low < high] for values in (rows, low, high))
+    return parts

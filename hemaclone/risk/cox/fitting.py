@@ -2,24 +2,31 @@
 
 import math
 import warnings
-from collections.abc import Callable, Collection, Mapping
+from collections import Counter
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
 from statistics import NormalDist
+from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 
-from hemaclone.risk.cox.arrays import CoxEstimate, Shrinkage
-from hemaclone.risk.cox.kernels import Floats
-from hemaclone.risk.cox.rows import Groups, read_follow_up, read_groups, read_numbers
+from hemaclone.risk.cox.arrays import ConvergenceError, CoxData, CoxEstimate, Shrinkage
+from hemaclone.risk.cox.kernels import Floats, Integers
+from hemaclone.stats import checks
+from hemaclone.text import Displayed, quoted
 from hemaclone.uncertainty import HAZARD_INTERVAL, DoubtfulResultWarning
 
+Groups = Mapping[str, Sequence[str]]
+
+_FOLLOW_UP = ("person", "start", "stop", "event", "weight")
 UNSETTLED_ADVICE = "The variances did not settle. Fix them with variances, or raise nu."
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class CoxFit:
+class CoxFit(Displayed):
     """A fitted Cox model.
 
     Attributes
@@ -79,19 +86,16 @@ class CoxFit:
 
     def score(self, rows: pd.DataFrame) -> pd.Series:
         """Return each row's log hazard relative to covariates of 0. Higher means more risk."""
-        design = read_numbers(rows, list(self.coefficients.index))
+        design = _matrix(rows, self.coefficients.index)
         return pd.Series(design @ self.coefficients.to_numpy(), rows.index, name="score")
 
-    @property
-    def _title(self) -> str:
+    def _shown(self) -> tuple[str, pd.DataFrame]:
         state = "" if self.converged else " (NOT CONVERGED)"
-        return f"Cox model{state}: hazard ratios per unit, with 95% intervals"
+        return f"Cox model{state}: hazard ratios per unit, with 95% intervals", self.summary
 
     def __repr__(self) -> str:
-        return f"{self._title}\n{self.summary.to_string(float_format='{:.3g}'.format)}"
-
-    def _repr_html_(self) -> str:
-        return f"<p>{self._title}</p>{self.summary.to_html(float_format='{:.3g}'.format)}"
+        title, table = self._shown()
+        return f"{title}\n{table.to_string(float_format='{:.3g}'.format)}"
 
 
 def fit_cox(
@@ -139,9 +143,9 @@ def fit_cox(
     >>> cox.coefficients.round().to_dict()
     {'TET2': 1.0, 'TP53': 2.0}
     """
-    group_of = read_groups(groups)
-    shrinkage = Shrinkage(
-        list(group_of.values()),
+    problem = Problem(
+        rows,
+        groups,
         shared_mean=shared_mean,
         variances=variances,
         nu=nu,
@@ -149,25 +153,83 @@ def fit_cox(
         mean_variance=mean_variance,
         tolerance=tolerance,
     )
-    data, _, weights, person = read_follow_up(rows, list(group_of))
-    estimate = data.fit(shrinkage, weights=weights)
+    data, weights, estimate, names = problem.data, problem.weights, problem.whole, problem.names
     if not estimate.converged:
         warnings.warn(UNSETTLED_ADVICE, DoubtfulResultWarning, stacklevel=2)
 
     times, hazard = data.baseline(estimate.coefficients, weights=weights)
     if times[0] > 0:
         times, hazard = np.append(0, times), np.append(0, hazard)
-    names = pd.Index(list(group_of), name="covariate")
     return CoxFit(
         coefficients=pd.Series(estimate.coefficients, names, name="coefficient"),
         covariance=pd.DataFrame(estimate.covariance, names, names),
-        variances=pd.Series(estimate.variances, shrinkage.names, name="variance"),
-        means=pd.Series(estimate.means, shrinkage.shared, name="mean"),
+        variances=pd.Series(estimate.variances, estimate.shrinkage.names, name="variance"),
+        means=pd.Series(estimate.means, estimate.shrinkage.shared, name="mean"),
         log_likelihood=estimate.log_likelihood,
         converged=estimate.converged,
         baseline=pd.Series(hazard, pd.Index(times, name="years"), name="cumulative_hazard"),
         _estimate=estimate,
         _sampling_covariance=partial(
-            data.sampling_covariance, estimate, weights=weights, person=person
+            data.sampling_covariance, estimate, weights=weights, person=problem.person
         ),
     )
+
+
+class Problem:
+    """A checked table, a prior, and their fit to the ``whole`` table. ``person`` counts from 0."""
+
+    def __init__(self, rows: pd.DataFrame, groups: Groups, **prior: Any) -> None:
+        group_of = _read_groups(groups)
+        self.names = pd.Index(list(group_of), name="covariate")
+        shrinkage = Shrinkage(list(group_of.values()), **prior)
+        # Otherwise a column headed "Weight" would be passed over, and the fit silently unweighted.
+        for column in rows.columns:
+            name = str(column).strip().lower()
+            if name in _FOLLOW_UP and name not in rows and column not in group_of:
+                rows = rows.rename(columns={column: name})
+        start, stop, event, self.weights = checks.follow_up(rows)
+        self.design, self.person = _matrix(rows, self.names), _read_people(rows, start, stop)
+        self.data = CoxData(self.design, stop, event, start=start)
+        self.whole = self.data.fit(shrinkage, weights=self.weights)
+
+    def refit(self, copies: ArrayLike) -> Floats:
+        """Return the coefficients with each row repeated so often, or NaN if there are none."""
+        whole = self.whole
+        try:
+            fit = self.data.fit(whole.shrinkage, weights=self.weights, copies=copies, warm=whole)
+        except ConvergenceError:
+            return np.full(len(self.names), np.nan)
+        return np.where(fit.converged, fit.coefficients, np.nan)
+
+
+def _read_groups(groups: Groups) -> dict[str, str]:
+    """Return each covariate's group."""
+    if not groups or not isinstance(groups, Mapping):
+        raise ValueError("groups must name the covariates, as in {'genes': ['TET2', 'TP53']}.")
+    pairs = []
+    for group, names in groups.items():
+        if not len(names):
+            raise ValueError(f"The group {quoted(group)} has no covariates. Leave it out.")
+        pairs += [(name, group) for name in ([names] if isinstance(names, str) else names)]
+    for name, count in Counter(name for name, _ in pairs).items():
+        if count > 1:
+            raise ValueError(f"{quoted(name)} is listed {count} times. Put it in one group, once.")
+    return dict(pairs)
+
+
+def _matrix(rows: pd.DataFrame, names: pd.Index) -> Floats:
+    return np.array([checks.numbers(rows, name) for name in names]).T
+
+
+def _read_people(rows: pd.DataFrame, start: Floats, stop: Floats) -> Integers:
+    if "person" not in rows:
+        return np.arange(len(rows))
+    person, names = pd.factorize(checks.column(rows, "person"))
+    if len(names) < len(rows):
+        order = np.lexsort((start, person))
+        earlier, later = order[:-1], order[1:]
+        overlaps = np.zeros(len(rows), bool)
+        overlaps[later] = (person[later] == person[earlier]) & (start[later] < stop[earlier] - 1e-9)
+        fault = "has rows that overlap in time. Start each where the one before stops."
+        checks.refuse(rows, "person", overlaps, fault)
+    return person

@@ -10,11 +10,11 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from hemaclone import parallel
-from hemaclone.io.errors import InputError
-from hemaclone.risk.cox.arrays import ConvergenceError, Shrinkage
-from hemaclone.risk.cox.fitting import UNSETTLED_ADVICE
+from hemaclone.io import InputError
+from hemaclone.risk.cox.arrays import ConvergenceError
+from hemaclone.risk.cox.fitting import UNSETTLED_ADVICE, Groups, Problem
 from hemaclone.risk.cox.kernels import Floats, Integers
-from hemaclone.risk.cox.rows import Groups, read_follow_up, read_groups
+from hemaclone.text import Displayed
 from hemaclone.uncertainty import HAZARD_INTERVAL, DoubtfulResultWarning
 
 MOST_LEFT_OUT = 20_000  # people; the time grows with their square
@@ -22,7 +22,7 @@ _BOUNDLESS = 1e300  # stands for infinity, between which quantiles cannot interp
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Bootstrap:
+class Bootstrap(Displayed):
     """The Cox model's coefficients over resamples.
 
     Attributes
@@ -56,38 +56,13 @@ class Bootstrap:
         with np.errstate(over="ignore"):
             return pd.concat([self.coefficients, logs.apply(np.exp)], axis=1)
 
-    @property
-    def _title(self) -> str:
+    def _shown(self) -> tuple[str, pd.DataFrame]:
         done = f"{self.converged.sum():,} of {len(self.replicates):,} resamples converged"
-        return f"Hazard ratios per unit, with 95% bootstrap intervals ({done})"
+        return f"Hazard ratios per unit, with 95% bootstrap intervals ({done})", self.summary
 
     def __repr__(self) -> str:
-        return f"{self._title}\n{self.summary.to_string(float_format='{:.3g}'.format)}"
-
-    def _repr_html_(self) -> str:
-        return f"<p>{self._title}</p>{self.summary.to_html(float_format='{:.3g}'.format)}"
-
-
-class _Refitter:
-    def __init__(self, rows: pd.DataFrame, groups: Groups, prior: dict[str, Any]) -> None:
-        group_of = read_groups(groups)
-        self.names = pd.Index(list(group_of), name="covariate")
-        self.shrinkage = Shrinkage(list(group_of.values()), **prior)
-        self.data, self.design, self.weights, self.person = read_follow_up(rows, list(group_of))
-        self.people = int(self.person.max()) + 1
-        self.whole = self.data.fit(self.shrinkage, weights=self.weights)
-        if not self.whole.converged:
-            raise ConvergenceError(UNSETTLED_ADVICE)
-
-    def __call__(self, copies: ArrayLike) -> Floats:
-        """Return the coefficients with each row repeated so often, or NaN if there are none."""
-        try:
-            fit = self.data.fit(
-                self.shrinkage, weights=self.weights, copies=copies, warm=self.whole
-            )
-        except ConvergenceError:
-            return np.full(len(self.names), np.nan)
-        return np.where(fit.converged, fit.coefficients, np.nan)
+        title, table = self._shown()
+        return f"{title}\n{table.to_string(float_format='{:.3g}'.format)}"
 
 
 def leave_one_out(
@@ -113,20 +88,18 @@ def leave_one_out(
         Held-out log hazards with the index of ``rows``. Where a fit did not converge they are
         missing, with a warning.
     """
-    refit = _Refitter(rows, groups, prior)
-    if refit.people > MOST_LEFT_OUT:
+    problem, people = _settled(rows, groups, prior)
+    if people > MOST_LEFT_OUT:
         raise InputError(
-            f"Leaving out each of {refit.people:,} people would take too long: the limit is "
+            f"Leaving out each of {people:,} people would take too long: the limit is "
             f"{MOST_LEFT_OUT:,}. Hold out a tenth at a time, with fit_cox and its score method."
         )
+    who = problem.person
     fits = parallel.run(
-        lambda person: refit(refit.person != person),
-        range(refit.people),
-        threads=threads,
-        progress=progress,
+        lambda out: problem.refit(who != out), range(people), threads=threads, progress=progress
     )
     coefficients = _gather(fits, "Those people have no score.")
-    return pd.Series((refit.design * coefficients[refit.person]).sum(1), rows.index, name="score")
+    return pd.Series((problem.design * coefficients[who]).sum(1), rows.index, name="score")
 
 
 def bootstrap(
@@ -165,13 +138,13 @@ def bootstrap(
     >>> bool(ratio.lower["TP53"] < np.exp(2) < ratio.upper["TP53"])
     True
     """
-    refit = _Refitter(rows, groups, prior)
+    problem, people = _settled(rows, groups, prior)
 
     def resample(subset: ArrayLike | None, generator: np.random.Generator) -> Floats:
         if subset is not None:
-            return refit(_copies(subset, len(rows)))
-        drawn = generator.integers(refit.people, size=refit.people)
-        return refit(_copies(drawn, refit.people)[refit.person])
+            return problem.refit(_copies(subset, len(rows)))
+        drawn = generator.integers(people, size=people)
+        return problem.refit(_copies(drawn, people)[problem.person])
 
     tasks: list[ArrayLike | None] = [None] * replicates if subsets is None else list(subsets)
     if len(tasks) < 2:
@@ -179,9 +152,17 @@ def bootstrap(
     fits = parallel.run_seeded(resample, tasks, rng=rng, threads=threads, progress=progress)
     coefficients = _gather(fits, "They widen the intervals.")
     return Bootstrap(
-        coefficients=pd.Series(refit.whole.coefficients, refit.names, name="coefficient"),
-        replicates=pd.DataFrame(coefficients, columns=refit.names).rename_axis("replicate"),
+        coefficients=pd.Series(problem.whole.coefficients, problem.names, name="coefficient"),
+        replicates=pd.DataFrame(coefficients, columns=problem.names).rename_axis("replicate"),
     )
+
+
+def _settled(rows: pd.DataFrame, groups: Groups, prior: dict[str, Any]) -> tuple[Problem, int]:
+    """A problem whose fit can guide the refits, and its number of people."""
+    problem = Problem(rows, groups, **prior)
+    if not problem.whole.converged:
+        raise ConvergenceError(UNSETTLED_ADVICE)
+    return problem, int(problem.person.max()) + 1
 
 
 def _copies(subset: ArrayLike, count: int) -> Integers:

@@ -9,6 +9,8 @@ from scipy import stats
 
 from hemaclone import io
 from hemaclone.risk.cohort import Cohort
+from hemaclone.stats import exact_interval
+from hemaclone.text import Displayed
 
 SPLICEOSOME = ("SF3B1", "SRSF2", "U2AF1", "ZRSR2")
 _SIDES = {"cases": 1, "controls": 0}
@@ -38,7 +40,7 @@ _PUBLISHED = {
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class CaseComparison:
+class CaseComparison(Displayed):
     """Cases against controls, unweighted. `compare_cases` makes one.
 
     In each table, ``cases`` and ``controls`` are shares of people (with Fisher's test and an odds
@@ -144,11 +146,9 @@ class CaseComparison:
         cases = self.people["case"].sum()
         return f"{cases:,} cases against {len(self.people) - cases:,} controls"
 
-    def _repr_html_(self) -> str:
-        shown = self.summary[["cases", "controls", "odds_ratio", "lower", "upper", "p"]]
-        notes = "".join(f"<p>{io.escape(note)}</p>" for note in self.notes)
-        table = shown.to_html(float_format="{:.3g}".format, na_rep="")
-        return f"<p>{self!r}: shares or medians, with 95% intervals.</p>{table}{notes}"
+    def _shown(self) -> list[str | pd.DataFrame]:
+        table = self.summary[["cases", "controls", "odds_ratio", "lower", "upper", "p"]]
+        return [f"{self!r}: shares or medians, with 95% intervals.", table, *self.notes]
 
 
 def compare_cases(cohort: Cohort) -> CaseComparison:
@@ -208,10 +208,7 @@ def _shares(people: pd.DataFrame, has: pd.Series | np.ndarray) -> dict[str, floa
         row[f"{side}_n"] = size
         if size:
             row[side] = count / size
-            row[f"{side}_lower"] = stats.beta.ppf(0.025, count, size - count + 1) if count else 0
-            row[f"{side}_upper"] = (
-                stats.beta.ppf(0.975, count + 1, size - count) if count < size else 1
-            )
+            row[f"{side}_lower"], row[f"{side}_upper"] = exact_interval(count, size)
     if all(row[f"{side}_n"] for side in _SIDES):
         odds = stats.contingency.odds_ratio(counts)
         row["lower"], row["upper"] = odds.confidence_interval()

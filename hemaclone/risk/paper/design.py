@@ -1,4 +1,4 @@
-"""The covariates of Abelson et al.'s Cox models, built from a cohort."""
+"""The covariates and weights of Abelson et al.'s Cox models, built from a cohort."""
 
 from __future__ import annotations
 
@@ -9,10 +9,10 @@ import numpy as np
 import pandas as pd
 
 from hemaclone import io, risk
-from hemaclone.risk.cohort import Cohort
+from hemaclone.risk.cohort import Cohort, strata
+from hemaclone.risk.rates import UK_RATES, Rates, accumulate, monotone_spline
 from hemaclone.risk.read.carriers import read_carriers
-from hemaclone.risk.weights import paper_weights, strata
-from hemaclone.text import listed, quoted
+from hemaclone.text import Displayed, listed, quoted
 
 if TYPE_CHECKING:
     from hemaclone.risk import Bootstrap, CoxFit
@@ -25,7 +25,7 @@ _BLOOD = (
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Design:
+class Design(Displayed):
     """What `fit_cox` takes for one of the paper's models.
 
     Attributes
@@ -154,3 +154,41 @@ def has_blood(cohort: Cohort, name: str) -> bool:
     """Whether one cohort has any of the values that ``blood=True`` adds."""
     rows = cohort.rows[cohort.rows["cohort"] == name]
     return bool(rows.reindex(columns=_BLOOD).notna().any(axis=None))
+
+
+def paper_weights(cohort: Cohort) -> np.ndarray:
+    """A weight for each of `Cohort.rows`, by the recipe of Abelson et al.
+
+    A cohort's controls stand for its cases divided by their mean `paper_risk`. That is taken from
+    the age at the last sample, over the follow-up from the first. The default, `control_weights`,
+    is sounder.
+    """
+    rows, rates = cohort.rows, cohort.rates or UK_RATES
+    stratum = strata(rows)
+    is_last_of_control = (~rows["person"].duplicated(keep="last") & (rows["case"] == 0)).to_numpy()
+    controls = rows[is_last_of_control]
+    risks = paper_risk(controls["age"], controls["sex"], controls["stop"], rates)
+    weights = np.bincount(stratum, rows["event"]) / np.bincount(stratum[is_last_of_control], risks)
+    return np.where(rows["case"], 1, weights[stratum])
+
+
+def paper_risk(
+    age: pd.Series, sex: pd.Series, years: pd.Series, rates: Rates = UK_RATES
+) -> np.ndarray:
+    """The population's risk of AML as Abelson et al. compute it, over whole years.
+
+    They credit each band's incidence to the age at which it begins, so their curve is one band,
+    or five years, too early. `Rates.risk` has it at the right ages.
+    """
+    risks = np.zeros(len(age))
+    for name, incidence in rates.incidence_table.items():
+        edges, cumulative = accumulate(incidence)
+        early = monotone_spline(edges[:-1], cumulative[1:])
+        where = np.asarray(sex == name)
+        whole_years = np.floor(np.asarray(years)[where].clip(1))[:, None]
+        steps = np.arange(whole_years.max(initial=1))
+        ages = np.asarray(age)[where, None] + steps
+        deaths = rates.cumulative_mortality(ages, name)
+        yearly = (early(ages + 1) - early(ages)) * np.exp(deaths[:, :1] - deaths)
+        risks[where] = yearly.sum(axis=1, where=steps < whole_years)
+    return risks

@@ -5,13 +5,13 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy import special, stats
+from scipy import special
 
-from hemaclone import io
+from hemaclone import io, stats
 from hemaclone.risk.cohort import Cohort
 from hemaclone.risk.paper.case_control import first_samples
 from hemaclone.risk.paper.design import paper_design
-from hemaclone.survival import Z
+from hemaclone.text import Displayed
 from hemaclone.uncertainty import HAZARD_INTERVAL
 
 FOLDS = 5
@@ -20,7 +20,7 @@ _BOOTSTRAPS = 200
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Classifier:
+class Classifier(Displayed):
     """A score that tells cases from controls. It ranks people, and is not an absolute risk.
 
     Attributes
@@ -42,15 +42,13 @@ class Classifier:
         return pd.DataFrame(self._measures(), ["estimate", "lower", "upper"]).T
 
     def _measures(self) -> dict[str, tuple[float, ...]]:
-        return {"auc": auc(self.held_out["event"], self.held_out["score"])}
+        return {"auc": stats.auc(self.held_out["event"], self.held_out["score"])}
 
     def __repr__(self) -> str:
         return "\n".join([self.name, self.summary.round(3).to_string(), *self.notes])
 
-    def _repr_html_(self) -> str:
-        notes = "".join(f"<p>{io.escape(note)}</p>" for note in self.notes)
-        table = self.summary.to_html(float_format="{:.3g}".format)
-        return f"<p>{self.name}, on held-out people, with 95% intervals.</p>{table}{notes}"
+    def _shown(self) -> list[str | pd.DataFrame]:
+        return [f"{self.name}, on held-out people, with 95% intervals.", self.summary, *self.notes]
 
 
 def fit_logistic(cohort: Cohort, *, rng: int | np.random.Generator | None = 0) -> Classifier:
@@ -87,21 +85,6 @@ def fit_logistic(cohort: Cohort, *, rng: int | np.random.Generator | None = 0) -
     )
 
 
-def auc(event: pd.Series | np.ndarray, score: pd.Series | np.ndarray) -> tuple[float, ...]:
-    """The area under the ROC curve, then DeLong's 95% limits, taken on the logit scale."""
-    is_case, score = np.asarray(event) == 1, np.asarray(score)
-    ranks = stats.rankdata(score)
-    cases, controls = (
-        (ranks[side] - stats.rankdata(score[side])) / (~side).sum() for side in (is_case, ~is_case)
-    )
-    area = float(cases.mean())
-    error = np.hypot(stats.sem(cases), stats.sem(controls))
-    if area in (0, 1):  # with no overlap there is no variance to go by
-        return area, np.nan, np.nan
-    reach = Z * error / (area * (1 - area))
-    return area, *special.expit(special.logit(area) + np.array([-reach, reach]))
-
-
 def ridge(x: np.ndarray, y: np.ndarray, penalty: float, model: Any = None) -> Any:
     """Fit a logistic regression, or refit ``model`` from where it stands."""
     from sklearn.linear_model import LogisticRegression
@@ -113,8 +96,8 @@ def ridge(x: np.ndarray, y: np.ndarray, penalty: float, model: Any = None) -> An
 
 def folds(event: np.ndarray, rng: np.random.Generator) -> list[np.ndarray]:
     """Who is held out in each fold, with the cases shared evenly."""
-    place = np.lexsort((rng.random(len(event)), event)).argsort()
-    return [place % FOLDS == fold for fold in range(FOLDS)]
+    fold_of = stats.folds(rng.random(len(event)), FOLDS, event)
+    return [fold_of == fold for fold in range(FOLDS)]
 
 
 def require_both(people: pd.DataFrame, least: int, name: str) -> None:

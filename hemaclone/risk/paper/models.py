@@ -4,12 +4,12 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
-from scipy import optimize, stats
+from scipy import optimize
 
-from hemaclone import io, survival
+from hemaclone import io, stats, survival
 from hemaclone.risk.cohort import Cohort
 from hemaclone.risk.paper.case_control import distinct_calls, first_samples
-from hemaclone.risk.paper.logistic import FOLDS, Classifier, auc, folds, require_both, ridge
+from hemaclone.risk.paper.logistic import FOLDS, Classifier, folds, require_both, ridge
 from hemaclone.text import listed, quoted
 
 _VAF_UNIT = 0.1
@@ -27,8 +27,7 @@ class Screen(Classifier):
         people, measures = self.held_out, super()._measures()
         for name, side in (("sensitivity", 1), ("specificity", 0)):
             is_right = people["positive"][people["event"] == side] == side
-            test = stats.binomtest(int(is_right.sum()), len(is_right))
-            measures[name] = (test.statistic, *test.proportion_ci())
+            measures[name] = (is_right.mean(), *stats.exact_interval(is_right.sum(), len(is_right)))
         ratio = survival.cox_table(people, ["positive"])[["hazard_ratio", "lower", "upper"]]
         return measures | {"hazard_ratio": tuple(ratio.iloc[0])}
 
@@ -126,7 +125,8 @@ def _burdens(calls: pd.DataFrame, labels: pd.Series, people: pd.DataFrame) -> pd
 def _lone_auc(x: np.ndarray, y: np.ndarray, held: list[np.ndarray]) -> float:
     # With one covariate, a logistic fit ranks people by it, in the direction of its covariance.
     signs = [np.sign((y[~test] - y[~test].mean()) @ x[~test, 0]) for test in held]
-    return float(np.mean([auc(y[t], s * x[t, 0])[0] for t, s in zip(held, signs, strict=True)]))
+    areas = [stats.auc(y[t], s * x[t, 0])[0] for t, s in zip(held, signs, strict=True)]
+    return float(np.mean(areas))
 
 
 def _screen(
@@ -155,7 +155,7 @@ def _sparsest(
         rest = _Breslow(x[~test], time[~test], event[~test])
         # What the held-out people add to the partial likelihood (Verweij and van Houwelingen).
         losses.append([everyone.loss(b)[0] - rest.loss(b)[0] for b in map(rest.lasso, penalties)])
-    mean, error = np.mean(losses, axis=0), stats.sem(losses)
+    mean, error = np.mean(losses, axis=0), np.std(losses, axis=0, ddof=1) / np.sqrt(FOLDS)
     return everyone.lasso(penalties[(mean <= (mean + error)[mean.argmin()]).argmax()])
 
 

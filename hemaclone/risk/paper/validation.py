@@ -1,12 +1,13 @@
-"""Two checks from Abelson et al.: one cohort's model on another, and the drivers it implies."""
+"""Checks from Abelson et al.: one cohort's model on another, the drivers it implies, its AUC."""
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 from scipy import fft, optimize
 
 from hemaclone.risk.cohort import Cohort
 from hemaclone.risk.paper.design import Design, has_blood, paper_design
-from hemaclone.stats.ranking import concordance
+from hemaclone.risk.score.metrics import Auc, concordance, uno_auc
 
 PAPER_HAZARD = 5e-4 * 13.5
 """The baseline's cumulative hazard in the paper's simulation: 13 to 14 years at 0.0005."""
@@ -113,3 +114,12 @@ def _carriers(vaf: np.ndarray, weight: np.ndarray) -> tuple[float, float]:
     """Their share of the weight, and their mean VAF."""
     carrying = weight @ (vaf > 0)
     return carrying / weight.sum(), weight @ vaf / carrying if carrying else np.nan
+
+
+def paper_auc(rows: pd.DataFrame, scores: ArrayLike, *, until: float = 22) -> Auc:
+    """`uno_auc` as in Abelson et al.: unweighted, and from each person's last sample.
+
+    That flatters a model, since time still counts from the first. For the discovery cohort alone
+    they stop at 12 years.
+    """
+    return uno_auc(rows, scores, until=until, sample="last", weighted=False)

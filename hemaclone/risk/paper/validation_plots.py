@@ -9,7 +9,7 @@ import holoviews as hv
 import numpy as np
 import pandas as pd
 
-from hemaclone.risk.paper.auc import Auc, Roc
+from hemaclone.risk.score.metrics import Auc, Roc
 from hemaclone.ui.marks import diagonal, ratio_figure, segments
 from hemaclone.ui.theme import BLUE, GREY, INK, ORANGE, PALETTE, RED, figure, style
 

@@ -11,10 +11,9 @@ from hemaclone import io
 from hemaclone.io import common
 from hemaclone.io.people import BLOOD_COUNTS
 from hemaclone.io.units import DAYS_PER_YEAR, TIME, YEARS, in_header
-from hemaclone.risk.cohort import Cohort
+from hemaclone.risk.cohort import Cohort, control_weights
 from hemaclone.risk.rates import UK_RATES, Rates
 from hemaclone.risk.read.variants import IN_BOTH_TABLES, START, read_drivers
-from hemaclone.risk.weights import control_weights
 from hemaclone.text import key
 
 _OUTCOME = io.Choice(

@@ -8,14 +8,15 @@ from hemaclone import parallel
 from hemaclone.birth_death import Floats
 from hemaclone.risk.cohort import Cohort
 from hemaclone.risk.score.trainer import Trainer
-from hemaclone.stats.ranking import Pairs
+from hemaclone.stats import Pairs
+from hemaclone.text import Displayed
 from hemaclone.uncertainty import HAZARD_INTERVAL
 
 _FOLDS = 10
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class HeldOut:
+class HeldOut(Displayed):
     """The weighted concordance of the genetic score alone, beside that of summing the VAFs.
 
     Attributes

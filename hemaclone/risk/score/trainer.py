@@ -1,17 +1,16 @@
 """The genetic score: a log hazard ratio that rises with each gene's VAF and then levels off."""
 
 from dataclasses import dataclass
-from itertools import product
 
 import numpy as np
 import pandas as pd
 from scipy.sparse import csr_array
 
-from hemaclone import io
+from hemaclone import io, stats
 from hemaclone.birth_death import Floats
 from hemaclone.risk.cohort import Cohort
+from hemaclone.risk.hazard import saturate
 from hemaclone.risk.score import kernels
-from hemaclone.risk.score.saturation import saturate
 
 HALF_VAFS = (0.01, 0.02, 0.05, 0.1, 0.2, 0.4)
 """The candidates for the VAF at which a gene has half its greatest effect."""
@@ -66,23 +65,23 @@ class Trainer:
         others = [(rows["age"] - 60) / 10, rows["sex"] == "male", pd.get_dummies(rows["cohort"])]
         terms = self.vafs.shape[1] + 1 + np.column_stack(others).shape[1]
         is_gene = np.arange(terms) < self.vafs.shape[1]
-        self.precisions = {each: 1 / np.where(is_gene, each, _VAGUE) for each in _GENE_VARIANCES}
-        self.designs, self.starts = {}, {}
+        self.precisions = np.array([1 / np.where(is_gene, v, _VAGUE) for v in _GENE_VARIANCES])
+        values = []
         for half_vaf in HALF_VAFS:
             genes = saturate(self.vafs, half_vaf)
             design = csr_array(np.column_stack([genes, genes.sum(axis=1), *others]))
-            # Unsigned positions spare numba its check for counting from the end.
-            places = design.indptr.astype(np.uint32), design.indices.astype(np.uint32)
-            self.designs[half_vaf] = *places, design.data
-            self.starts[half_vaf] = np.zeros(terms)
-            self.starts[half_vaf] = self._regress(half_vaf, _GENE_VARIANCES[1], self.votes)[0]
+            values.append(design.data)
         # Levelling off keeps the zeros where they are, so the designs differ only in their values.
-        self._stacked = *places, np.array([values for *_, values in self.designs.values()])
+        # Unsigned positions spare numba its check for counting from the end.
+        places = design.indptr.astype(np.uint32), design.indices.astype(np.uint32)
+        self.designs = *places, np.array(values)
+        self.starts = np.zeros((len(HALF_VAFS), terms))
+        for half in range(len(HALF_VAFS)):
+            self.starts[half] = self._regress(half, self.precisions[1], self.votes)[0]
 
     def folds(self, count: int, rng: np.random.Generator) -> np.ndarray:
         """Return a fold for each person, with the cases spread evenly."""
-        order = np.lexsort((rng.random(len(self.is_case)), self.is_case))
-        return np.argsort(order) % count
+        return stats.folds(rng.random(len(self.is_case)), count, self.is_case)
 
     def resample(self, rng: np.random.Generator) -> np.ndarray:
         """Return how often each person is drawn, among cases and among controls."""
@@ -92,32 +91,31 @@ class Trainer:
 
     def fit(self, copies: np.ndarray, rng: np.random.Generator, repeats: int = 1) -> Fitted:
         """Choose the levelling-off and the pooling by cross-validation, and fit these people."""
-        votes, candidates = self.votes * copies[self.person], [*product(HALF_VAFS, _GENE_VARIANCES)]
-        precisions, starts = (np.array([*by.values()]) for by in (self.precisions, self.starts))
-        losses = np.zeros((len(starts), len(precisions)))
+        votes = self.votes * copies[self.person]
+        losses = np.zeros((len(HALF_VAFS), len(_GENE_VARIANCES)))
         for _ in range(repeats):
             folds = self.folds(_FOLDS, rng)[self.person]
             kernels.add_held_out_losses(
-                self._stacked, self.outcome, votes, folds, precisions, starts, losses
+                self.designs, self.outcome, votes, folds, self.precisions, self.starts, losses
             )
         if np.isnan(losses).any():
             raise io.InputError(_UNSETTLED)
-        half_vaf, variance = candidates[losses.argmin()]
-        coefficients, curvature = self._regress(half_vaf, variance, votes)
+        half, pooling = divmod(int(losses.argmin()), len(_GENE_VARIANCES))
+        coefficients, curvature = self._regress(half, self.precisions[pooling], votes)
 
         genes = self.vafs.shape[1]
         add_mean = np.eye(genes + 1, len(coefficients))
         add_mean[:, genes] = 1
         spread = add_mean @ np.linalg.inv(curvature)
-        unlearned = spread * self.precisions[variance] @ spread.T
-        unlearned[genes, genes] += variance
-        return Fitted(half_vaf, add_mean @ coefficients, unlearned)
+        unlearned = spread * self.precisions[pooling] @ spread.T
+        unlearned[genes, genes] += _GENE_VARIANCES[pooling]
+        return Fitted(HALF_VAFS[half], add_mean @ coefficients, unlearned)
 
-    def _regress(self, half_vaf: float, variance: float, votes: Floats) -> tuple[Floats, Floats]:
-        """Return the posterior mode and the curvature there."""
-        design, start = self.designs[half_vaf], self.starts[half_vaf]
+    def _regress(self, half: int, precision: Floats, votes: Floats) -> tuple[Floats, Floats]:
+        """Return the posterior mode and the curvature there, for ``HALF_VAFS[half]``."""
+        ends, columns, values = self.designs
+        design, start = (ends, columns, values[half]), self.starts[half]
         mode, root = np.empty_like(start), np.empty((len(start), len(start)))
-        precision = self.precisions[variance]
         if not kernels.regress(design, self.outcome, votes, precision, start, mode, root):
             raise io.InputError(_UNSETTLED)
         return mode, root @ root.T

@@ -1,22 +1,25 @@
-"""From a hazard ratio to a chance of AML, given a population's incidence and mortality."""
+"""From clones to a hazard ratio, and from that and a population's rates to a chance of AML."""
+
+from typing import Any
 
 import numpy as np
 
 from hemaclone.birth_death import Floats
 from hemaclone.risk.rates import Rates
 
+_UNIT_VAF = 0.1
 _STEPS = 20
 _BLOCK = 2**17  # cells at once: enough for threads to work apart, few enough for the cache
 
 
-def absolute_risk(
-    rates: Rates, age: Floats, sex: np.ndarray, years: float, ratio: Floats
-) -> Floats:
-    """Return the chance of AML before death within ``years``, at ``ratio`` times the incidence.
+def saturate(vaf: Any, half_vaf: Any) -> Any:
+    """Return a VAF's effect relative to that of 10%. At ``half_vaf`` it is half its greatest."""
+    return vaf / (vaf + half_vaf) * (_UNIT_VAF + half_vaf) / _UNIT_VAF
 
-    ``ratio`` has a row per person and a column per draw. Hazards are level within each step.
-    """
-    return competing_risk(*hazards(rates, age, sex, years), ratio)
+
+def hazard_ratio(score: Any, ceiling: Any) -> Any:
+    """Return the ratio for a sum of log effects. It is 1 for none, and tends to ``ceiling``."""
+    return ceiling / (1 + (ceiling - 1) * np.exp(-score))
 
 
 def hazards(rates: Rates, age: Floats, sex: np.ndarray, years: float) -> tuple[Floats, Floats]:
@@ -27,7 +30,10 @@ def hazards(rates: Rates, age: Floats, sex: np.ndarray, years: float) -> tuple[F
 
 
 def competing_risk(incidence: Floats, mortality: Floats, ratio: Floats) -> Floats:
-    """Return `absolute_risk` from `hazards`."""
+    """Return the chance of AML before death, from `hazards`, at ``ratio`` times the incidence.
+
+    ``ratio`` has a row per person and a column per draw. Hazards are level within each step.
+    """
     risk, size = np.empty_like(ratio), max(_BLOCK // (_STEPS * ratio.shape[1]), 1)
     for first in range(0, len(ratio), size):
         people = slice(first, first + size)

@@ -1,4 +1,4 @@
-"""How well a score tells who will have AML by a given time: ROC curves and Uno's AUC."""
+"""How well any score tells who will have AML: concordance, ROC curves and Uno's AUC."""
 
 from dataclasses import dataclass
 from typing import Literal
@@ -7,14 +7,17 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from hemaclone.stats.ranking import follow_up, per_row
+from hemaclone.stats import Pairs as Pairs
+from hemaclone.stats import checks
+from hemaclone.stats import concordance as concordance
+from hemaclone.text import Displayed
 
 Sample = Literal["first", "last"]
 _STEPS_A_YEAR = 10
 
 
 @dataclass(frozen=True, eq=False)
-class Auc:
+class Auc(Displayed):
     """Uno's AUC.
 
     Attributes
@@ -33,7 +36,7 @@ class Auc:
 
 
 @dataclass(frozen=True, eq=False)
-class Roc:
+class Roc(Displayed):
     """A ROC curve for AML within `years`.
 
     Attributes
@@ -94,15 +97,6 @@ def uno_auc(
     return Auc(pd.DataFrame({"years": times, "auc": auc}), float(integrated))
 
 
-def paper_auc(rows: pd.DataFrame, scores: ArrayLike, *, until: float = 22) -> Auc:
-    """`uno_auc` as in Abelson et al.: unweighted, and from each person's last sample.
-
-    That flatters a model, since time still counts from the first. For the discovery cohort alone
-    they stop at 12 years.
-    """
-    return uno_auc(rows, scores, until=until, sample="last", weighted=False)
-
-
 def roc(
     rows: pd.DataFrame,
     scores: ArrayLike,
@@ -136,8 +130,8 @@ class _People:
     ) -> None:
         if sample not in ("first", "last"):
             raise ValueError(f"sample must be 'first' or 'last', not {sample!r}.")
-        start, stop, event, weight = follow_up(rows)
-        score = per_row(scores, len(rows), "scores")
+        start, stop, event, weight = checks.follow_up(rows)
+        score = checks.per_row(scores, len(rows), "scores")
         who = pd.factorize(rows["person"])[0] if "person" in rows else np.arange(len(rows))
         order = np.lexsort((start, who))
         first = order[np.diff(who[order], prepend=-2) != 0]
