@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -15,16 +16,15 @@ OLDEST = 122
 """No one is known to have lived longer, in years."""
 
 
-def fraction(name: str, aliases: Sequence[str] = ()) -> Number:
-    """A field from 0 to 1, which may come as a percentage."""
-    return Number(
-        name, aliases, minimum=0, maximum=1, units=units.FRACTION, assume=units.FRACTION[0]
-    )
+def fraction(name: str, aliases: Sequence[str] = (), **names: Any) -> Number:
+    """A field from 0 to 1, which may come as a percentage. Keywords are those of `Field`."""
+    either = units.FRACTION
+    return Number(name, aliases, minimum=0, maximum=1, units=either, assume=either[0], **names)
 
 
-def count(name: str, aliases: Sequence[str] = ()) -> Number:
-    """A field of whole numbers from 0."""
-    return Number(name, aliases, minimum=0, whole=True)
+def count(name: str, aliases: Sequence[str] = (), **names: Any) -> Number:
+    """A field of whole numbers from 0. Keywords are those of `Field`."""
+    return Number(name, aliases, minimum=0, whole=True, **names)
 
 
 def duration(name: str, aliases: Sequence[str] = ()) -> Number:

@@ -18,6 +18,7 @@ from hemaclone.io.cells.dates import read_dates
 from hemaclone.io.errors import Question
 from hemaclone.io.units import FRACTION, Unit, in_header, named
 from hemaclone.text import key, listed, quoted
+from hemaclone.vocabulary import NO_NUMBER
 
 _WITH_UNIT = r"^(?P<number>.*\d)\s*(?P<unit>[%％]|\pL[\pL/ ]*)\.?$"
 
@@ -192,7 +193,7 @@ class Number(Field):
 
     def _interpret(self, column: Column) -> tuple[np.ndarray, dict[Unit, np.ndarray]]:
         """The numbers, and the cells that carry a unit of their own, such as 12%."""
-        text = numbers.without(column.text, pa.array(sorted(numbers.NO_NUMBER)))
+        text = numbers.without(column.text, pa.array(sorted(NO_NUMBER)))
         marked: dict[Unit, np.ndarray] = {}
         if self.units and numbers.matches(text, r"[^\d]$").any():
             parts = pc.extract_regex(text, _WITH_UNIT)

@@ -7,11 +7,11 @@ import numpy as np
 import pandas as pd
 
 from hemaclone.io.errors import InputError
+from hemaclone.io.variants.naming import LOCUS, group_numbers
 from hemaclone.text import quoted
 from hemaclone.vocabulary import HOTSPOTS
 
 _ABELSON_COHORT = 800
-_LOCUS = ["chromosome", "position", "ref", "alt"]
 _RESIDUE = re.compile(r"(?:p\.)?(([A-Z])\d+)(.+)")
 
 Marks = dict[str, np.ndarray]
@@ -138,7 +138,7 @@ class _Calls:
 
     def __init__(self, frame: pd.DataFrame) -> None:
         names = ["gene", "variant"]
-        if "person" not in frame or not any({*key} <= {*frame} for key in (names, _LOCUS)):
+        if "person" not in frame or not any({*key} <= {*frame} for key in (names, LOCUS)):
             raise InputError(
                 "The filters need the columns person, gene and variant (or chromosome, position, "
                 "ref and alt). Read the table with io.read_variants first."
@@ -148,14 +148,14 @@ class _Calls:
         self.person, people = self.factors("person")
         self.people = len(people)
         # The locus decides where there is one, since annotation can differ between visits' files.
-        has_locus, has_name = self._has(_LOCUS), self._has(names)
+        has_locus, has_name = self._has(LOCUS), self._has(names)
         self.is_named = has_locus | has_name
-        self.variant = _codes(
+        self.variant = group_numbers(
             np.where(has_locus, 0, np.where(has_name, 1, 2 + np.arange(len(frame)))),
-            *(np.where(has_locus, self.factors(name)[0], 0) for name in _LOCUS),
+            *(np.where(has_locus, self.factors(name)[0], 0) for name in LOCUS),
             *(np.where(has_locus, 0, self.factors(name)[0]) for name in names),
         )
-        self.clone = _codes(self.person, self.variant)
+        self.clone = group_numbers(self.person, self.variant)
         amount = np.fmax(self["vaf"], self["alt_reads"])
         self.is_seen = (amount > 0) | ~self.at_any_visit(~np.isnan(amount))
 
@@ -198,15 +198,6 @@ class _Calls:
 
     def _has(self, names: Sequence[str]) -> np.ndarray:
         return np.all([self.factors(name)[0] >= 0 for name in names], axis=0)
-
-
-def _codes(*columns: np.ndarray) -> np.ndarray:
-    """A number from 0 for each distinct combination of codes."""
-    combined = np.zeros(len(columns[0]), np.int64)
-    for column in columns:
-        if column.any():
-            combined = pd.factorize(combined * (int(column.max()) + 2) + column + 1)[0]
-    return combined
 
 
 def _weak_visits(calls: _Calls, reads: int, unique: int, per_strand: int) -> tuple[Marks, Marks]:
@@ -295,7 +286,7 @@ def _neighbours(
     position, chromosome = calls["position"], calls.factors("chromosome")[0]
     is_placed = ~np.isnan(position) & (chromosome >= 0)
     rows = calls.one_of_each(is_sound & is_placed)
-    stretch = _codes(calls.person[rows], chromosome[rows])
+    stretch = group_numbers(calls.person[rows], chromosome[rows])
     order = np.lexsort((position[rows], stretch))
     rows = rows[order]
     is_close = (np.diff(stretch[order]) == 0) & (np.diff(position[rows]) <= distance)

@@ -11,12 +11,12 @@ import pandas as pd
 
 from hemaclone.io.cells.column import Column, Habits
 from hemaclone.io.cells.layout import Layout, find_table
-from hemaclone.io.cells.numbers import MISSING
 from hemaclone.io.errors import InputError, Question, SetAsideWarning
 from hemaclone.io.fields import Field
 from hemaclone.io.record import Reading
 from hemaclone.io.sources import Source
 from hemaclone.text import key, listed, quoted
+from hemaclone.vocabulary import MISSING
 
 # What may follow a name: a footnote's letter, as in "Age (years)a", or a key to the values.
 _REMARK = re.compile(

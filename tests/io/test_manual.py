@@ -20,6 +20,7 @@ PAGE = Path(__file__).parents[2] / "docs" / "input.md"
         ("VCF", ["calls.vcf", "samples.csv"], "variants", 4),
         ("People", ["people.csv"], "people", 2),
         ("Risk cohorts", ["people.csv", "variants.csv"], "rows", 3),
+        ("Errors as data", [], "io.read_table(upload, fields, units={'time': 'days'})", 1),
         ("MPN patients", ["patients.csv"], "io.reading(patients)", None),
     ],
 )

@@ -15,9 +15,10 @@ from hemaclone.io.cells.grid import TOP_ROWS
 from hemaclone.io.cells.layout import Layout, as_text
 from hemaclone.io.errors import InputError, Question
 from hemaclone.text import quoted, words
+from hemaclone.vocabulary import BLANK, MISSING
 
-_BLANK = pa.array(sorted(numbers.BLANK))
-_MISSING = pa.array(sorted(numbers.MISSING))
+_BLANK = pa.array(sorted(BLANK))
+_MISSING = pa.array(sorted(MISSING))
 _IDENTIFIER = re.compile(
     r"(.* )?(id|barcode|mrn)|(person|patient|participant|subject|individual|sample|study) ?id"
     r"|(person|patient|participant|subject|individual|sample)( (no|number|name|code))?"
@@ -79,7 +80,7 @@ class Column:
         else:
             encoded = self.cells.dictionary_encode().combine_chunks()
             codes, texts = encoded.indices.to_numpy(), encoded.dictionary.to_pylist()
-        missing = numbers.BLANK if verbatim else numbers.MISSING
+        missing = BLANK if verbatim else MISSING
         return codes, [None if text in missing else text for text in texts]
 
     @cached_property
@@ -100,9 +101,7 @@ class Column:
     def is_empty(self) -> bool:
         if self.is_numeric:
             return bool(np.isnan(self.plain_numbers(whole=False)).all())
-        has_early_value = (
-            set(self.layout.text(self.position, TOP_ROWS).to_pylist()) - numbers.MISSING
-        )
+        has_early_value = set(self.layout.text(self.position, TOP_ROWS).to_pylist()) - MISSING
         return not has_early_value and self.text.null_count == len(self.text)
 
     def refuse(

@@ -12,11 +12,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from hemaclone.io.cells.grid import TOP_ROWS, Grid, read_grids
-from hemaclone.io.cells.numbers import MISSING
 from hemaclone.io.errors import InputError, Question
 from hemaclone.io.sources import Source, Upload, check_size, load
 from hemaclone.io.units import is_unit
 from hemaclone.text import key, listed, quoted
+from hemaclone.vocabulary import MISSING
 
 ROW_ID = "row id"
 """The name given to a first column, or an index, that has none."""
@@ -158,22 +158,16 @@ def _read_parquet(file: Upload) -> pd.DataFrame:
         raise InputError(f"{file.name} is damaged or cut short. Copy it again.") from error
 
 
-def has_meaningful_index(frame: pd.DataFrame) -> bool:
-    """Whether the index is data, and not just row numbers."""
-    return any(name is not None for name in frame.index.names) or not (
-        pd.api.types.is_integer_dtype(frame.index) or frame.index.empty
-    )
-
-
 def flatten(frame: pd.DataFrame) -> pd.DataFrame:
-    """The frame with one row of text for a header, and a meaningful index as its first columns."""
+    """The frame with one row of text for a header, and an index of data as its first columns."""
     header = [
         " ".join(filter(None, map(str, name))) if isinstance(name, tuple) else str(name)
         for name in frame.columns
     ]
     if header != list(frame.columns):
         frame = frame.set_axis(header, axis="columns")
-    if not has_meaningful_index(frame):
+    is_numbered = pd.api.types.is_integer_dtype(frame.index) or frame.index.empty
+    if is_numbered and all(name is None for name in frame.index.names):
         return frame
     unnamed = [ROW_ID, *(f"{ROW_ID} {level + 1}" for level in range(1, frame.index.nlevels))]
     index = frame.index.to_frame(index=False)

@@ -59,7 +59,7 @@ def read_calls(
     values = {
         **table.take_all([fields.PERSON, fields.SAMPLE, VISIT, common.SEX, fields.GENE]),
         **_take_age(table),
-        **_take_variant(table),
+        **_first_known(table, fields.VARIANT, fields.CODING_CHANGE),
         **_take_consequence(table),
         **_take_size(table),
         **table.take_all([*_LOCUS, *fields.SUPPORT]),
@@ -107,29 +107,21 @@ def _settle_shared_names(table: Table) -> None:
 
 
 def _take_age(table: Table) -> dict[str, np.ndarray]:
-    if table.names(fields.BASELINE_AGE) and not table.has(common.AGE):
-        if table.names(fields.ELAPSED):
-            table.note("Worked out age from the first age and the time since.")
-            age = table.take(fields.BASELINE_AGE) + table.take(fields.ELAPSED)
-            table.refuse(
-                age > common.OLDEST, fields.ELAPSED, "gives too great an age. Check its unit."
-            )
-            return {"age": age}
-        if (
-            table.has(common.SAMPLE_DATE)
-            and table.has(fields.PERSON)
-            and not table.has(common.BIRTH_DATE)
-        ):
-            table.note("Worked out age from the first age and the time since each first sample.")
-            years = _since_first(
-                _in_years(table.take(common.SAMPLE_DATE)), [table.take(fields.PERSON)]
-            )
-            return {"age": table.take(fields.BASELINE_AGE) + years}
-        if not table.names(VISIT) and not (
-            table.has(common.BIRTH_DATE) and table.has(common.SAMPLE_DATE)
-        ):
-            return {"age": table.take(fields.BASELINE_AGE)}
-    return common.take_age_if_any(table)
+    if table.has(common.AGE) or not table.names(fields.BASELINE_AGE):
+        return common.take_age_if_any(table)
+    if table.names(fields.ELAPSED):
+        table.note("Worked out age from the first age and the time since.")
+        age = table.take(fields.BASELINE_AGE) + table.take(fields.ELAPSED)
+        table.refuse(age > common.OLDEST, fields.ELAPSED, "gives too great an age. Check its unit.")
+        return {"age": age}
+    is_dated, has_birth = table.has(common.SAMPLE_DATE), table.has(common.BIRTH_DATE)
+    if is_dated and not has_birth and table.has(fields.PERSON):
+        table.note("Worked out age from the first age and the time since each first sample.")
+        years = _since_first(_in_years(table.take(common.SAMPLE_DATE)), [table.take(fields.PERSON)])
+        return {"age": table.take(fields.BASELINE_AGE) + years}
+    if table.names(VISIT) or (is_dated and has_birth):
+        return common.take_age_if_any(table)
+    return {"age": table.take(fields.BASELINE_AGE)}
 
 
 def _in_years(dates: np.ndarray) -> np.ndarray:
@@ -176,8 +168,8 @@ def _settle_alt(table: Table, values: dict[str, Any]) -> None:
             values["alt"] = pd.Categorical(np.where(is_ref, other, alt))
 
 
-def _first_known(table: Table, *choices: Label) -> pd.Categorical | None:
-    """For each row, the value in the first of these columns that has one."""
+def _first_known(table: Table, *choices: Label) -> dict[str, pd.Categorical]:
+    """For each row, the value in the first of these columns that has one, under the first name."""
     known = None
     for values in table.take_all(choices).values():
         if known is None:
@@ -187,16 +179,11 @@ def _first_known(table: Table, *choices: Label) -> pd.Categorical | None:
             known = relabel(
                 np.where(gaps, codes, known.codes), [*known.categories, *values.categories]
             )
-    return known
-
-
-def _take_variant(table: Table) -> dict[str, pd.Categorical]:
-    variant = _first_known(table, fields.VARIANT, fields.CODING_CHANGE)
-    return {} if variant is None else {"variant": variant}
+    return {} if known is None else {choices[0].name: known}
 
 
 def _take_consequence(table: Table) -> dict[str, pd.Categorical]:
-    terms = _first_known(table, fields.CONSEQUENCE, fields.REGION)
+    terms = _first_known(table, fields.CONSEQUENCE, fields.REGION).get("consequence")
     if terms is None:
         return {}
     known = [known_consequence(term) for term in terms.categories]

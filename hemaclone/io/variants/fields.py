@@ -5,9 +5,8 @@ from dataclasses import replace
 
 from hemaclone.io import common
 from hemaclone.io.cells.layout import ROW_ID
-from hemaclone.io.fields import Label, Number
-from hemaclone.vocabulary.changes import normalise_variant
-from hemaclone.vocabulary.genes import normalise_chromosome, normalise_gene
+from hemaclone.io.fields import Label
+from hemaclone.vocabulary import normalise_chromosome, normalise_gene, normalise_variant
 
 
 def _annovar(name: str) -> Sequence[str]:
@@ -70,40 +69,31 @@ REGION = Label(
     normalise=lambda region: None if region == "exonic" else region,  # which could be anything
 )
 
-ALT_READS = Number(
+ALT_READS = common.count(
     "alt_reads",
     [*_reads("alt", "variant", "var", "mutant", "mut"), "alts", "ao", "vd"],
     fallbacks=["mutcount xadj", "alt read depth"],
     preferred=["t alt count"],
-    minimum=0,
-    whole=True,
 )
-REF_READS = replace(
-    common.count("ref_reads", [*_reads("ref", "reference", "wt", "wild type"), "refs", "ro"]),
+REF_READS = common.count(
+    "ref_reads",
+    [*_reads("ref", "reference", "wt", "wild type"), "refs", "ro"],
     preferred=["t ref count"],
 )
-DEPTH = replace(
-    common.count("depth", [*_reads("total"), "dp", "read depth", "sequencing depth"]),
+DEPTH = common.count(
+    "depth",
+    [*_reads("total"), "dp", "read depth", "sequencing depth"],
     fallbacks=["tum depth", "tumor depth", "tumour depth", "coverage", "reads"],
     preferred=["t depth"],
 )
 VAF = replace(
     common.VAF,
     fallbacks=[
-        "t vaf",
-        "i tumor vaf wu",
-        "tumor f",
-        "alt variant freq",
-        "allele freq",
-        "allele freq t",
+        *["t vaf", "i tumor vaf wu", "tumor f"],
+        *["alt variant freq", "allele freq", "allele freq t"],
     ],
 )
-BASELINE_AGE = replace(
-    common.AGE,
-    name="baseline_age",
-    aliases=common.AGE_AT_ENTRY,
-    fallbacks=(),
-)
+BASELINE_AGE = replace(common.AGE, name="baseline_age", aliases=common.AGE_AT_ENTRY, fallbacks=())
 ELAPSED = common.duration(
     "elapsed",
     [
@@ -114,9 +104,8 @@ ELAPSED = common.duration(
 )
 
 CHROMOSOME = Label("chromosome", ["chr", "chrom"], normalise=normalise_chromosome)
-POSITION = replace(
-    common.count("position", ["pos"]),
-    fallbacks=["start position", "start", "start pos", "coordinate"],
+POSITION = common.count(
+    "position", ["pos"], fallbacks=["start position", "start", "start pos", "coordinate"]
 )
 REF = Label(
     "ref",
@@ -141,8 +130,9 @@ SUPPORT = (
 # Annotators fill these in many ways, and no analysis depends on them.
 ANNOTATIONS = (
     common.flag("strand_bias", ["has seq dir bias"]),
-    replace(
-        common.fraction("population_af", ["pop af", "population frequency"]),
+    common.fraction(
+        "population_af",
+        ["pop af", "population frequency"],
         fallbacks=[
             *["gnomad af", "gnomade af", "gnomad exome all", "gnomad genome all", "gnomad"],
             *["exac af", "exac all"],

@@ -6,7 +6,7 @@ import pandas as pd
 from hemaclone.io.fields import relabel
 from hemaclone.text import counted
 
-_LOCUS = ["chromosome", "position", "ref", "alt"]
+LOCUS = ["chromosome", "position", "ref", "alt"]
 
 
 def name_variants(calls: pd.DataFrame) -> tuple[pd.Categorical, list[str]] | None:
@@ -14,25 +14,23 @@ def name_variants(calls: pd.DataFrame) -> tuple[pd.Categorical, list[str]] | Non
     if "position" not in calls or calls.empty:
         return None
     # The distinct changes are far fewer than the rows, and show which rows need a closer look.
-    described = calls.columns.intersection(["gene", "variant", *_LOCUS])
-    change = _group_numbers(calls, list(described))
+    described = calls.columns.intersection(["gene", "variant", *LOCUS])
+    change = group_numbers(*_codes(calls, *described))
     first = np.empty(change.max() + 1, np.intp)
     first[change] = np.arange(len(change))
     changes = pd.DataFrame({name: calls[name].array[first] for name in described})
     placed = changes["position"].notna().to_numpy()
-    locus = _group_numbers(changes, ["gene", *_LOCUS])
+    locus = group_numbers(*_codes(changes, "gene", *LOCUS))
     names = changes.get("variant", pd.Series(None, changes.index, object)).to_numpy(object, True)
     unnamed = placed & pd.isna(names)
     names[unnamed] = _coordinates(changes[unnamed])
-    name = _group_numbers(changes.assign(variant=names), ["gene", "variant"])
-    notes = []
+    name = group_numbers(*_codes(changes.assign(variant=names), "gene", "variant"))
+    people, notes = _codes(calls, "person"), []
 
     def in_each_person(groups: np.ndarray, marked: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The rows of the marked changes, and a number for each one's person and group."""
         rows = np.flatnonzero(marked[change])
-        keys = {"person": calls["person"].array[rows]} if "person" in calls else {}
-        frame = pd.DataFrame({**keys, "group": groups[change[rows]]})
-        return rows, _group_numbers(frame, list(frame))
+        return rows, group_numbers(*(codes[rows] for codes in people), groups[change[rows]])
 
     # Visits that were annotated at different times may give one change two names.
     exact = placed & (changes["alt"].notna().to_numpy() if "alt" in changes else False)
@@ -60,22 +58,29 @@ def name_variants(calls: pd.DataFrame) -> tuple[pd.Categorical, list[str]] | Non
     return (relabel(change, labels), notes) if notes else None
 
 
-def _group_numbers(frame: pd.DataFrame, names: list[str]) -> np.ndarray:
-    """A number for each distinct row of those columns that are present."""
-    numbers, size = np.zeros(len(frame), np.int64), 1
-    for name in frame.columns.intersection(names):
-        column = frame[name].array
-        if isinstance(column, pd.Categorical):
-            codes, values = column.codes, column.categories
-        else:
-            codes, values = pd.factorize(frame[name].to_numpy(), size_hint=1024)
-        if size * (len(values) + 1) >= 2**62:
+def group_numbers(*columns: np.ndarray) -> np.ndarray:
+    """A number from 0 for each distinct combination of codes, which start at -1."""
+    numbers, size = np.zeros(len(columns[0]), np.int64), 1
+    for codes in columns:
+        span = int(codes.max(initial=0)) + 2
+        if size * span >= 2**62:
             numbers, seen = pd.factorize(numbers, size_hint=1024)
             size = len(seen)
-        size *= len(values) + 1
-        numbers *= len(values) + 1
+        size *= span
+        numbers *= span
         numbers += codes
     return pd.factorize(numbers, size_hint=1024)[0]
+
+
+def _codes(frame: pd.DataFrame, *names: str) -> list[np.ndarray]:
+    """The codes of those columns that are present."""
+    return [
+        column.array.codes
+        if isinstance(column.array, pd.Categorical)
+        else pd.factorize(column.to_numpy(), size_hint=1024)[0]
+        for name, column in frame.items()
+        if name in names
+    ]
 
 
 def _best_named(change: np.ndarray, track: np.ndarray, names: np.ndarray) -> np.ndarray:
@@ -96,7 +101,7 @@ def _has_several(groups: np.ndarray, values: np.ndarray, counts: np.ndarray) -> 
 
 
 def _coordinates(changes: pd.DataFrame) -> list[str]:
-    columns = changes.reindex(columns=_LOCUS).to_numpy(object)
+    columns = changes.reindex(columns=LOCUS).to_numpy(object)
     columns[pd.isna(columns)] = ""
     return [
         f"{chromosome or 'chr'}:{position:.0f}" + (f":{ref}>{alt}" if ref or alt else "")

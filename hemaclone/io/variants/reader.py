@@ -108,7 +108,7 @@ def read_variants(
 
     notes: list[str] = []
     if listing is not None:
-        given, notes = with_sheet(calls, listing)
+        given, notes = with_sheet(calls, record, listing)
         for name, values in given.items():
             calls[name] = values
     if "person" not in calls and "sample" in calls:

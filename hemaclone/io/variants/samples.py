@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 
 from hemaclone.io import common
-from hemaclone.io.errors import InputError
-from hemaclone.io.record import reading
+from hemaclone.io.errors import InputError, Question
+from hemaclone.io.record import Reading, reading
 from hemaclone.io.sources import Source
 from hemaclone.io.table import Table
 from hemaclone.io.variants import fields
@@ -56,10 +56,28 @@ def as_objects(labels: pd.Categorical) -> np.ndarray:
     return np.append(labels.categories.to_numpy(object), [None])[labels.codes]
 
 
-def with_sheet(calls: pd.DataFrame, sheet: pd.DataFrame) -> tuple[dict[str, np.ndarray], list[str]]:
+def with_sheet(
+    calls: pd.DataFrame, record: Reading, sheet: pd.DataFrame
+) -> tuple[dict[str, np.ndarray], list[str]]:
     """The columns that the sheet gives to the calls, and sentences for the reading record."""
     name = reading(sheet).source.replace("the table", "the sample sheet")
-    ours, theirs = _keys(calls, sheet, name)
+    which_sample = Question("columns", "sample", (*record.columns.values(), *record.unused))
+    ours = theirs = [
+        column for column in ("person", "visit") if column in calls and column in sheet
+    ]
+    samples = sheet.get("sample", ())
+    if "sample" in calls and "sample" in sheet:
+        ours = theirs = ["sample"]
+    elif "visit" in calls and "visit" not in sheet and calls["visit"].isin(samples).any():
+        ours, theirs = ["visit"], ["sample"]  # as when each column of VAFs is headed by its sample
+    elif not ours and "sample" in calls and "person" in sheet:  # samples named after their people
+        ours, theirs = ["sample"], ["person"]
+    elif not ours:
+        raise InputError(
+            f"The variants share no column with {name}.",
+            remedy="Give both a 'sample' column, or both a 'person' and a 'visit' column",
+            question=which_sample,
+        )
     sheet = sheet.dropna(subset=theirs).drop_duplicates()
     listing, wanted = _index(sheet[theirs]), _index(calls[ours])
     what = listed(theirs)
@@ -71,12 +89,14 @@ def with_sheet(calls: pd.DataFrame, sheet: pd.DataFrame) -> tuple[dict[str, np.n
     rows = listing.get_indexer(wanted)
     if (rows < 0).any():
         raise InputError(
-            f"{name} has no row for {what} {_listed(wanted[rows < 0])}. Add one, or leave "
-            f"those variants out. It has {_listed(listing)}."
+            f"{name} has no row for {what} {_listed(wanted[rows < 0])}. It has {_listed(listing)}.",
+            source=name,
+            remedy="Add one, or leave those variants out",
+            question=which_sample if "sample" in sheet and "sample" not in calls else None,
         )
     given = {c: sheet[c].to_numpy()[rows] for c in sheet if c not in theirs}
-    if ours != theirs:  # the table's own column turned out to hold the samples
-        given["sample"] = calls[ours[0]].to_numpy(object)
+    if ours == ["visit"] and theirs == ["sample"]:
+        given["sample"] = calls["visit"].to_numpy(object)
     for column in given.keys() & set(calls) - set(ours):
         own, new = calls[column].to_numpy(), given[column]
         agrees = np.abs(own - new) < 1 if column == "age" else own == new
@@ -91,25 +111,6 @@ def with_sheet(calls: pd.DataFrame, sheet: pd.DataFrame) -> tuple[dict[str, np.n
     if len(idle := listing.delete(np.unique(rows))):
         notes.append(f"Found no variants for {counted(len(idle), 'row')} of it: {_listed(idle)}.")
     return given, notes
-
-
-def _keys(calls: pd.DataFrame, sheet: pd.DataFrame, name: str) -> tuple[list[str], list[str]]:
-    """The columns to match by, in the calls and in the sheet."""
-    if "sample" in sheet:
-        if "sample" in calls:
-            return ["sample"], ["sample"]
-        for column in calls.columns.intersection(["visit", "person"]):
-            is_own = column in sheet and calls[column].isin(sheet[column]).all()
-            if not is_own and calls[column].isin(sheet["sample"]).any():
-                return [column], ["sample"]
-    if shared := [column for column in ("person", "visit") if column in calls and column in sheet]:
-        return shared, shared
-    if "sample" in calls and "person" in sheet:
-        return ["sample"], ["person"]
-    raise InputError(
-        f"The variants share no column with {name}. Give both a 'sample' column, or both a "
-        "'person' and a 'visit' column."
-    )
 
 
 def _index(keys: pd.DataFrame) -> pd.Index:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from functools import lru_cache
 
 from hemaclone.io.errors import InputError
-from hemaclone.vocabulary.changes import USUAL_TRANSCRIPT
+from hemaclone.vocabulary import USUAL_TRANSCRIPT
 
 Entry = dict[str, str]
 

@@ -20,7 +20,6 @@ from hemaclone.text import key, listed, quoted
 YOUNGEST = 15
 """A smaller number in a header counts visits, and is no age."""
 
-BY_SHEET = Question("samples", example="samples.csv")
 
 _NUMBER = r"\d+(?:[.,]\d+)?"
 _ORDINAL = r"visit|wave|phase|time ?point|draw|sample|vaf|tp|t|v"
@@ -197,9 +196,9 @@ class Stacker:
         else:
             raise layout.error(
                 f"{layout.name} has {len(names)} visits but one age, in column "
-                f"{quoted(layout.header[baseline])}.",
+                f"{quoted(layout.header[baseline])}, and no sheet of person, visit and age.",
                 remedy="Add an age for each, as in 'age_1' and 'age_2'",
-                question=BY_SHEET,
+                question=Question("samples", example="sheet.csv"),
             )
         stack.gather(fields.BASELINE_AGE, {(name, ""): baseline for name in names})
 
