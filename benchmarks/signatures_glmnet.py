@@ -115,7 +115,7 @@ def beside_peers(data, peers):
 
 def first_call():
     script = (
-        "from hemaclone.signatures.elastic_net import solve;"
+        "from hemaclone.signatures.elastic_net.solver import solve;"
         "solve([[0], [1]], [0, 1], alpha=0.5, penalty=0.1)"
     )
     report_first_calls(script)

@@ -5,11 +5,9 @@ import unicodedata
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, fields, replace
 
-import numpy as np
 import pandas as pd
 
 from hemaclone import io
-from hemaclone.io.cells import Column
 from hemaclone.text import Displayed, key, listed, quoted
 
 _SYSTEMS = {
@@ -35,6 +33,9 @@ _FORMS = {
     ],
 }
 OTHER = "OTHER"
+
+_LIST, _CODE = io.Text("list", required=True), io.Text("code", required=True)
+_COLUMNS = (_LIST, io.Text("system", ["vocabulary"]), _CODE)
 _DRUG_LISTS = ("drugs_before", "drugs_after", "mercaptopurine")
 
 
@@ -139,21 +140,14 @@ class Codes(Displayed):
     @classmethod
     def read(cls, source: io.Source) -> "Codes":
         """Read a table like `table`. The lists that it does not name keep their defaults."""
-        names = cls._lists()
-        columns = [
-            _Checked(
-                "list",
-                required=True,
-                pattern="|".join(name.replace("_", "[ _]") for name in names),
-                advice=f"is not a list. Use {listed(names, word='or')}.",
-            ),
-            io.Text("system", ["vocabulary"]),
-            _Checked("code", required=True, pattern=".+", advice="is not a code or a drug."),
-        ]
-        table = io.read_table(source, columns).reindex(columns=["list", "system", "code"])
+        table = io.Table(source, _COLUMNS)
+        found = pd.DataFrame(table.take_all(_COLUMNS), columns=["list", "system", "code"])
+        found["list"] = found["list"].fillna("").str.lower().str.replace(" ", "_")
+        advice = f"is not a list. Use {listed(cls._lists(), word='or')}."
+        table.refuse(~found["list"].isin(cls._lists()), _LIST, advice)
+        table.refuse(found["code"].isna(), _CODE, "is not a code or a drug.")
         lists: dict[str, list[str]] = {}
-        for name, system, code in table.to_numpy():
-            name = name.lower().replace(" ", "_")
+        for name, system, code in table.finish(dict(found)).to_numpy():
             bare = name in _DRUG_LISTS or pd.isna(system)
             lists.setdefault(name, []).append(code if bare else f"{system}:{code}")
         codes = replace(CODES, **lists)
@@ -204,20 +198,6 @@ def _tidy(name: str, entry: str) -> str:
             "ICD9:205.0 or ICD10:C92.0, and write a range out."
         )
     return f"{system}:{code}"
-
-
-@dataclass(frozen=True, eq=False, kw_only=True)
-class _Checked(io.Text):
-    """Text that must be there and fit a pattern."""
-
-    pattern: str
-    advice: str
-
-    def read(self, column: Column) -> np.ndarray:
-        texts = super().read(column)
-        fits = [re.fullmatch(self.pattern, text or "", re.IGNORECASE) for text in texts]
-        column.refuse(pd.isna(fits), self.advice)
-        return texts
 
 
 def known_system(name: str) -> str | None:

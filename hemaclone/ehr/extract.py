@@ -11,6 +11,7 @@ from pathlib import Path
 import duckdb
 import pandas as pd
 
+from hemaclone import vocabulary
 from hemaclone.text import Displayed
 
 TABLES = {
@@ -28,15 +29,9 @@ or another vocabulary, and ``code`` is in capitals with no dot. ``drug`` is in l
 """
 
 BLOOD_COUNTS = {
-    "rdw": "RDW (%)",
-    "monocytes": "Monocytes (10⁹/L)",
-    "platelets": "Platelets (10⁹/L)",
-    "red_cells": "Red cells (10¹²/L)",
-    "white_cells": "White cells (10⁹/L)",
-    "haemoglobin": "Haemoglobin (g/dL)",
-    "mcv": "MCV (fL)",
-    "neutrophils": "Neutrophils (10⁹/L)",
-    "lymphocytes": "Lymphocytes (10⁹/L)",
+    count.label.lower().replace(" ", "_"): count.heading
+    for count in vocabulary.BLOOD_COUNTS.values()
+    if count.codes
 }
 BODY = {"bmi": "BMI (kg/m²)", "weight": "Weight (kg)", "height": "Height (cm)"}
 """With `BLOOD_COUNTS`, the tests that have the same name and unit in every extract."""
@@ -68,11 +63,9 @@ class Extract(Displayed):
     )
 
     @classmethod
-    def empty(cls, name: str, *, simulated: bool = False) -> "Extract":
+    def empty(cls, name: str) -> "Extract":
         """Return an extract with no records, whose views a reader then replaces."""
-        extract = cls(
-            name, duckdb.connect(config={"autoinstall_known_extensions": False}), simulated
-        )
+        extract = cls(name, duckdb.connect(config={"autoinstall_known_extensions": False}))
         extract.connection.execute("SET memory_limit = ?", [MEMORY])
         extract.connection.execute("SET temp_directory = ?", [extract.scratch.name])
         for table, columns in TABLES.items():

@@ -13,13 +13,11 @@ from hemaclone.io import InputError
 from hemaclone.text import quoted
 
 CONTROLS_PER_CASE = 20
-BINS_PER_YEAR = 2
+YEARS, BINS_PER_YEAR = 5, 2
 
 
-def trajectories(
-    cohort: Cohort, tests: Sequence[str] | None = None, *, years: int = 5
-) -> pd.DataFrame:
-    """Compare cases with matched controls in each half year before the index date.
+def trajectories(cohort: Cohort, tests: Sequence[str] | None = None) -> pd.DataFrame:
+    """Compare cases with matched controls in each half year of the five before the index date.
 
     This is Figure 4a of Abelson et al. (2018). A result is normalised by subtracting the controls'
     median for that sex and age, and each person gives one median to a bin. Unlike the features,
@@ -40,20 +38,18 @@ def trajectories(
     """
     from scipy.stats import mannwhitneyu
 
-    if years <= 0:
-        raise ValueError(f"years must be more than 0, not {years}.")
     if not cohort.people["case"].any():
         raise InputError("The cohort has no AML cases, so there is no history before AML to show.")
     extract, names = cohort.extract, _names(tests)
     matched = cohort.matched(CONTROLS_PER_CASE).people
-    window = 0, int(years * YEAR_DAYS)
+    window = 0, int(YEARS * YEAR_DAYS)
     with gather(extract, roster(matched[~matched["case"]]), window) as results:
         present = [name for name in names if name in results.counts]
         usual = results.usual(present)
     if tests is not None:
         for name in set(names) - set(present):
             raise InputError(
-                f"No matched control has a result for {quoted(name)} in these {years} years. "
+                f"No matched control has a result for {quoted(name)} in these {YEARS} years. "
                 "Name a test with its unit, as in 'RDW (%)'."
             )
     names = present

@@ -189,17 +189,11 @@ class Classifier(Displayed):
         own = self._adapted(expression)
         return own._z_scores(expression, own.genes).mul(own.spread, axis=0)
 
-    def validate(
-        self,
-        expression: pd.DataFrame,
-        labels: Iterable[object],
-        *,
-        unclassified: float = UNCLASSIFIED_SHARE,
-    ) -> pd.DataFrame:
+    def validate(self, expression: pd.DataFrame, labels: Iterable[object]) -> pd.DataFrame:
         """Count the known classes of independent sorted cells against their predicted subtypes.
 
         The cells are scaled as a cohort of their own, however few, so they must span the classes.
-        The rows come twice: with every sample assigned, and with the least certain unclassified.
+        The rows come twice: with every sample assigned, and with the least certain 15% as UC.
         """
         expression = matrix.checked(expression)
         known = matrix.per_sample(labels, expression, "label").astype(str)
@@ -209,7 +203,7 @@ class Classifier(Displayed):
                 f"these are {listed([*map(quoted, known.unique())])}."
             )
         shares = replace(self, reference=None)._adapted(expression)._probabilities(expression)
-        cutoff = assignment.cutoff_for(shares.max(axis=1).to_numpy(), unclassified)
+        cutoff = assignment.cutoff_for(shares.max(axis=1).to_numpy(), UNCLASSIFIED_SHARE)
         assigned = assignment.labelled(shares, cutoff)
         tables = {
             name: pd.crosstab(known.rename("known"), assigned[column].astype(object)).reindex(

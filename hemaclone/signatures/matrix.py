@@ -10,7 +10,7 @@ import pandas as pd
 
 from hemaclone.io import InputError, SetAsideWarning
 from hemaclone.text import counted, listed, quoted
-from hemaclone.vocabulary.genes import normalise_gene
+from hemaclone.vocabulary import normalise_gene
 
 HIGHEST_LOG = 50  # 2**50 reads are more than any sequencer gives
 _symbol = lru_cache(100_000)(normalise_gene)
@@ -134,10 +134,8 @@ def moments(values: np.ndarray, positions: np.ndarray, groups: pd.Categorical) -
     return summary
 
 
-def principal_components(
-    expression: pd.DataFrame, *, components: int = 2
-) -> tuple[pd.DataFrame, pd.Series]:
-    """Return each sample's scores, and the share of variance that each component explains.
+def principal_components(expression: pd.DataFrame) -> tuple[pd.DataFrame, pd.Series]:
+    """Return each sample's scores on two components, and the share of variance that each explains.
 
     Genes are centred but not scaled, and a missing value counts as its gene's mean. Each
     component points towards the sample that lies farthest along it.
@@ -146,18 +144,18 @@ def principal_components(
 
     values = checked(expression)
     centred = np.nan_to_num(values.sub(values.mean(axis=1), axis=0).to_numpy())
-    if not 0 < components < centred.shape[1] or not centred.any():
-        raise InputError(f"{components} components need more than {components} distinct samples.")
+    if centred.shape[1] < 3 or not centred.any():
+        raise InputError("Two components need more than two distinct samples.")
     # Samples are far fewer than genes, so their Gram matrix is the small one.
     gram = centred.T @ centred
     # Lanczos finds only the leading vectors. Its start is fixed, so that results repeat.
     start = np.random.default_rng(0).normal(size=len(gram))
-    variances, vectors = eigsh(gram, components, which="LA", v0=start)
+    variances, vectors = eigsh(gram, 2, which="LA", v0=start)
     order, variances = np.argsort(-variances), variances.clip(0)
     shares = variances[order] / gram.trace()
     scores = (vectors * np.sqrt(variances))[:, order]
-    scores *= np.sign(scores[abs(scores).argmax(axis=0), range(components)])
-    names = [f"PC{number + 1}" for number in range(components)]
+    scores *= np.sign(scores[abs(scores).argmax(axis=0), [0, 1]])
+    names = ["PC1", "PC2"]
     return pd.DataFrame(scores, values.columns, names), pd.Series(shares, names, name="explained")
 
 
@@ -172,13 +170,3 @@ def _names(samples: pd.Index | pd.Series, place: str) -> pd.Index:
     )
     require_distinct(names, f"Sample names repeat in {place}:", "Give each sample its own name.")
     return names
-
-
-def q_values(p: np.ndarray | pd.Series) -> np.ndarray:
-    """Benjamini and Hochberg's adjusted p-values. NaN is no test, and stays NaN."""
-    from scipy.stats import false_discovery_control
-
-    q = np.array(p, float)
-    tested = ~np.isnan(q)
-    q[tested] = false_discovery_control(q[tested])
-    return q

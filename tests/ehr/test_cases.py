@@ -111,7 +111,7 @@ def test_attrition_accounts_for_everyone(cohort):
     assert steps["removed"][1:].to_dict() == verdicts.drop(["case", "control", "nobody"]).to_dict()
     assert steps["remaining"].iloc[[0, -1]].tolist() == [len(PEOPLE) - 2, verdicts["case"]]
     assert "never observed between 18 and 100: 1." in repr(cohort)
-    assert "&lt;clinic&gt;" in cohort._repr_html_()
+    assert "&#60;clinic&#62;" in cohort._repr_html_()
 
 
 def test_codes_can_be_replaced(extract):

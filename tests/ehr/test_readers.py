@@ -126,6 +126,14 @@ def test_bad_input_is_named(tmp_path, tables, message):
         ehr.read(write(tmp_path, **tables))
 
 
+def test_a_refusal_carries_its_place_and_question(tmp_path):
+    with pytest.raises(io.InputError) as caught:
+        ehr.read(write(tmp_path, people="id,dob,sex\n007,1950,1\n008,1961,2\n"))
+    error = caught.value
+    assert (error.source, error.row, error.column, error.other_rows) == ("people.csv", 2, "sex", 1)
+    assert (error.question.option, error.question.field) == ("units", "sex")
+
+
 def test_options_settle_what_the_files_do_not(tmp_path):
     people = "NHS no,yob,sex,enrolled,left,dod\n007,1950,2,2000-01-01,9999-12-31,2022-03-04\n"
     labs = "NHS no,date,test,RES\n007,01/02/2020,Hb,128\n"

@@ -227,3 +227,20 @@ def test_the_manuals_example(tmp_path, monkeypatch):
     with pytest.warns(io.SetAsideWarning):
         exec(code, names)
     assert f"{io.reading(names['expression'])}\n" == shown
+
+
+@pytest.mark.parametrize(
+    ("text", "option", "choices", "row"),
+    [
+        ("id,B1,B2\nA1,1.5,2\nA2,3,4", "orientation", ("genes in rows", "genes in columns"), None),
+        ("gene,a\nMPO,1\nHLF,12", "scale", ("counts", "linear", "log"), None),
+        ("gene,a\nMPO,-1.5\nHLF,999", "scale", ("counts", "linear", "log"), 3),
+        ("ID_REF,a\np1,1.5", "mapping", (), None),
+    ],
+)
+def test_a_refusal_carries_its_question(text, option, choices, row):
+    with pytest.raises(io.InputError) as caught:
+        read(text)
+    error = caught.value
+    assert (error.question.option, error.question.choices, error.row) == (option, choices, row)
+    assert "=" not in error.problem

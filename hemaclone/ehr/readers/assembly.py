@@ -12,8 +12,8 @@ from hemaclone.ehr.codes import name_codes
 from hemaclone.ehr.extract import TABLES, Extract, lookup, store
 from hemaclone.ehr.readers.lab_names import LabNames
 from hemaclone.io import InputError, Question, SetAsideWarning
-from hemaclone.io.cells.numbers import BLANK
 from hemaclone.text import counted, listed, quoted
+from hemaclone.vocabulary import BLANK
 
 _LABELS = {
     "labs": {"test": pa.string(), "per": pa.float64()},

@@ -32,12 +32,13 @@ from hemaclone.io.cells import (
     read_dates,
 )
 from hemaclone.text import key, listed, quoted
+from hemaclone.vocabulary import BLANK
 
 BLOCK_BYTES = 1 << 25
 """How much of a text file is in memory at once."""
 
 _ROW = "hemaclone_row"
-_BLANK = pa.array(sorted(numbers.BLANK))
+_BLANK = pa.array(sorted(BLANK))
 _NEVER = r"^(9999\D.*|.*\D9999|99991231)$"
 _NEITHER_SEX = r"(?i)u|un|unk|o|other|x|d|diverse?|i|indeterminate|intersex|non.?binary|not .*"
 

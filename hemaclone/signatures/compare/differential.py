@@ -1,13 +1,13 @@
-"""Moderated t tests of each subtype against the rest."""
+"""Moderated t tests of each subtype against the rest, and the q-values of many tests."""
 
 import warnings
 
 import numpy as np
 import pandas as pd
-from scipy import optimize, special
+from scipy import special
 
 from hemaclone.io import InputError
-from hemaclone.signatures.matrix import Moments, checked, match_samples, moments, q_values
+from hemaclone.signatures.matrix import Moments, checked, match_samples, moments
 from hemaclone.text import quoted
 from hemaclone.uncertainty import DoubtfulResultWarning
 
@@ -79,6 +79,8 @@ def _against_rest(summary: Moments, code: int) -> pd.DataFrame:
 
 def _prior(variances: np.ndarray, df: np.ndarray) -> tuple[float, float]:
     """The prior variance and its degrees of freedom, from the moments of the log variances."""
+    from scipy import optimize
+
     if len(variances) == 1:
         return variances[0], 0
     variances = np.maximum(variances, 1e-5 * (np.median(variances) or 1))  # limma's floor
@@ -88,3 +90,13 @@ def _prior(variances: np.ndarray, df: np.ndarray) -> tuple[float, float]:
         return variances.mean(), np.inf
     half = optimize.brentq(lambda x: special.polygamma(1, x) - excess, 1e-6, 1e13, maxiter=500)
     return np.exp(unbiased.mean() + special.digamma(half)) / half, 2 * half
+
+
+def q_values(p: np.ndarray | pd.Series) -> np.ndarray:
+    """Benjamini and Hochberg's adjusted p-values. NaN is no test, and stays NaN."""
+    from scipy.stats import false_discovery_control
+
+    q = np.array(p, float)
+    tested = ~np.isnan(q)
+    q[tested] = false_discovery_control(q[tested])
+    return q

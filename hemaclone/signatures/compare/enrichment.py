@@ -8,7 +8,8 @@ import pandas as pd
 
 from hemaclone.io import File, InputError
 from hemaclone.parallel import Seed, available_threads
-from hemaclone.signatures.matrix import examples, q_values, require_distinct
+from hemaclone.signatures.compare.differential import q_values
+from hemaclone.signatures.matrix import examples, require_distinct
 from hemaclone.signatures.read.gmt import read_gmt
 
 GeneSets: TypeAlias = File | Mapping[str, Iterable[str]]

@@ -5,10 +5,11 @@ import pandas as pd
 from scipy import special
 
 from hemaclone.io import InputError
-from hemaclone.io.cells.numbers import MISSING
 from hemaclone.parallel import Seed
-from hemaclone.signatures.matrix import examples, match_samples, q_values
+from hemaclone.signatures.compare.differential import q_values
+from hemaclone.signatures.matrix import examples, match_samples
 from hemaclone.text import quoted
+from hemaclone.vocabulary import BELOW_LIMIT, MISSING, NEGATIVE, POSITIVE
 
 MAX_LEVELS = 20
 """The most levels of a variable. A column with more is a measurement or an identifier."""
@@ -19,11 +20,9 @@ DRAWS = 100_000
 _MAX_PARTS = 1_000_000
 _TIE = 1e-7  # log probabilities this close are equal, as in R
 _MEANINGS = {
-    **dict.fromkeys([*map(str.casefold, MISSING), "nd", "not tested"]),
-    **dict.fromkeys(["0", "no", "n", "false", "neg", "negative", "absent", "not detected"], "no"),
-    **dict.fromkeys(["wt", "wild type", "wild-type", "wildtype", "unmutated", "none"], "no"),
-    **dict.fromkeys(["1", "yes", "y", "true", "pos", "positive", "present", "detected"], "yes"),
-    **dict.fromkeys(["+", "mut", "mutant", "mutated"], "yes"),
+    **dict.fromkeys(map(str.casefold, MISSING | BELOW_LIMIT)),  # ND may also be "not done"
+    **dict.fromkeys([*NEGATIVE, "0", "none", "not detected"], "no"),
+    **dict.fromkeys([*POSITIVE, "1", "+"], "yes"),
 }
 
 

@@ -8,6 +8,7 @@ from hemaclone.io import InputError, SetAsideWarning
 from hemaclone.signatures.matrix import checked, examples
 from hemaclone.text import counted, listed
 from hemaclone.uncertainty import DoubtfulResultWarning
+from hemaclone.vocabulary import headers_for
 
 LSC17_WEIGHTS = {
     "ADGRG1": 0.0501,
@@ -30,7 +31,7 @@ LSC17_WEIGHTS = {
 }
 """Each gene's weight, by its current symbol."""
 
-_RENAMED = {"GPR56": "ADGRG1", "KIAA0125": "FAM30A", "NGFRAP1": "BEX3"}
+_CURRENT = {name: gene for gene in LSC17_WEIGHTS for name in headers_for(gene)}
 
 
 def lsc17(expression: pd.DataFrame, *, allow_missing: bool = False) -> pd.Series:
@@ -55,7 +56,7 @@ def lsc17(expression: pd.DataFrame, *, allow_missing: bool = False) -> pd.Series
         By sample. ``attrs["genes"]`` lists the genes used.
     """
     symbols = pd.Index([str(gene).strip().upper() for gene in expression.index])
-    symbols = symbols.map(lambda gene: _RENAMED.get(gene, gene))
+    symbols = symbols.map(lambda gene: _CURRENT.get(gene, gene))
     wanted = symbols.isin(LSC17_WEIGHTS)
     if expression[wanted].isna().all(axis=None):
         raise InputError(

@@ -9,9 +9,9 @@ import pandas as pd
 
 from hemaclone import io
 from hemaclone.io import common
-from hemaclone.io.cells.numbers import MISSING, NO_NUMBER
 from hemaclone.io.units import TIME, YEARS
 from hemaclone.text import key, quoted
+from hemaclone.vocabulary import NO, NO_NUMBER, UNKNOWN, YES
 
 SAMPLE = io.Text(
     "sample",
@@ -34,23 +34,20 @@ _TIME = replace(
 _TIME_IN_YEARS = replace(_TIME, units=(replace(YEARS, typical=(0, 10)), *TIME[1:]))
 _TO_DEATH = common.duration("time of death", ["days to death"])
 _TO_LAST_VISIT = common.duration("time of last visit", ["days to last follow up"])
-_NO, _YES = common.flag("event").options.values()
 _EVENT = io.Choice(
     "event",
     preferred=["os status", "os event", "overall survival status", "vital status"],
     aliases=["survival status", "death", "dead", "died", "deceased"],
     fallbacks=["status", "fustat", "outcome"],
     options={
-        0: ["alive", "living", "0:living", "0:alive", "censored", *_NO],
-        1: ["dead", "deceased", "died", "death", "1:deceased", "1:dead", "event", *_YES],
+        0: ["alive", "living", "0:living", "0:alive", "censored", *NO],
+        1: ["dead", "deceased", "died", "death", "1:deceased", "1:dead", "event", *YES],
     },
 )
 _CENSORING = io.Question(
     "units", "event", ("alive", "dead"), codes=("0", "1"), example="1=alive, 0=dead"
 )
 _FIELDS = (SAMPLE, _TIME, _EVENT)
-# A dash or "none" may say that there is no mutation.
-_UNKNOWN = [text for text in MISSING if text.lower() not in ("-", "–", "—", "none")]
 
 
 def read_clinical(
@@ -108,7 +105,7 @@ def read_clinical(
 
 def _numbers_or_text(file: str, column: pd.Series) -> pd.Series:
     text = column.astype(str).astype(object)
-    text = text.where(column.notna() & ~text.isin(_UNKNOWN))
+    text = text.where(column.notna() & ~text.isin(UNKNOWN))  # a dash may say there is no mutation
     numbers = pd.to_numeric(text, errors="coerce")
     words = text[text.notna() & numbers.isna() & ~text.isin(NO_NUMBER)]
     if numbers.count() <= len(words) or text.astype(str).str.match(r"0\d|\d{16}").any():

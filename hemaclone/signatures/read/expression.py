@@ -8,7 +8,6 @@ import pandas as pd
 
 from hemaclone.io import InputError, Question, SetAsideWarning, Source
 from hemaclone.io.cells import ROW_ID, Layout
-from hemaclone.io.cells.numbers import MISSING
 from hemaclone.io.expression import average_by_gene
 from hemaclone.io.record import Reading
 from hemaclone.signatures.matrix import require_distinct
@@ -18,6 +17,7 @@ from hemaclone.signatures.read.clinical import SAMPLE
 from hemaclone.signatures.read.genes import GENE_HEADERS, Lookup, MappingSource, keys
 from hemaclone.signatures.read.scale import ASK_SCALE, SCALES, recognise_scale, to_log
 from hemaclone.text import counted, key, listed, quoted
+from hemaclone.vocabulary import MISSING
 
 _IN_ROWS, _IN_COLUMNS = "genes in rows", "genes in columns"
 _ASK_ORIENTATION = Question("orientation", choices=(_IN_ROWS, _IN_COLUMNS))

@@ -8,10 +8,9 @@ import pandas as pd
 
 from hemaclone import datasets
 from hemaclone.io import InputError, Question, Source
-from hemaclone.io.cells.numbers import MISSING
 from hemaclone.signatures.read.cells import open_table
 from hemaclone.text import key, listed, quoted
-from hemaclone.vocabulary.genes import normalise_gene
+from hemaclone.vocabulary import MISSING, normalise_gene
 
 MappingSource: TypeAlias = Source | Mapping[str, str] | pd.Series
 
