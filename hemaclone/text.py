@@ -11,6 +11,9 @@ from typing import TYPE_CHECKING, SupportsInt
 if TYPE_CHECKING:
     import pandas as pd
 
+NOTICE = "For research and teaching. This is not a medical device."
+"""What every page and every result about one person says, once."""
+
 _MARKUP = re.compile(r"""[!"#$&'()*+\-./:<=>@\[\\\]^_`{|}~]""")
 
 

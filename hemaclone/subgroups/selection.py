@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import logsumexp, ndtri
 
-from hemaclone import io, parallel
+from hemaclone import io, parallel, stats
 from hemaclone.subgroups.engine.coding import Cuts
 from hemaclone.subgroups.engine.problem import prepare
 from hemaclone.subgroups.fitting import fit
@@ -91,7 +91,7 @@ def choose_clusters(
     if not tried:
         raise ValueError("n_clusters is empty. Give the numbers to try, such as range(1, 13).")
     rng = np.random.default_rng(rng)
-    fold_of = rng.permutation(len(codes)) % folds
+    fold_of = stats.folds(rng.permutation(len(codes)), folds)
     shared: dict[str, Any] = {"chi": chi, "cuts": coded.cuts, "threads": 1}
 
     def aic(k: int, stream: np.random.Generator) -> float:

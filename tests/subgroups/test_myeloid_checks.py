@@ -4,29 +4,14 @@ import numpy as np
 import pandas as pd
 import pytest
 from lifelines import CoxPHFitter
-from lifelines.utils import concordance_index
 
 from hemaclone import datasets, io, subgroups
-from hemaclone.subgroups.myeloid.checks import _harrell
 from hemaclone.subgroups.myeloid.cohort import VARIABLES
 
 
 @pytest.fixture(scope="module")
 def simulated():
     return subgroups.pretrained().simulate(5000, rng=2)
-
-
-def test_concordance_is_lifelines_and_its_error_is_the_sampling_error():
-    rng = np.random.default_rng(0)
-    estimates, errors = [], []
-    for _ in range(200):
-        risk = rng.integers(0, 4, 100)
-        years, died = rng.exponential(np.exp(-risk / 2)).round(1), rng.random(100) < 0.6
-        concordance, influence = _harrell(years, died, risk)
-        estimates.append(concordance)
-        errors.append(np.linalg.norm(influence))
-    assert concordance == pytest.approx(concordance_index(years, -risk, died))
-    assert np.mean(errors) == pytest.approx(np.std(estimates), rel=0.15)
 
 
 def test_validation_finds_what_drives_simulated_survival(simulated):

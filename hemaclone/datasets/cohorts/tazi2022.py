@@ -5,6 +5,7 @@ from functools import partial
 import pandas as pd
 
 from hemaclone.datasets.cache import Cohort, Source
+from hemaclone.vocabulary import normalise_gene
 
 _published = partial(
     Source,
@@ -51,7 +52,7 @@ _KARYOTYPE = {
     **{name: name for name in ("t_9_11", "t_9_22", "t_15_17", "t_v_11")},
 }
 # Nearly all of the column MLL is partial tandem duplications.
-_GENES = {"ITD": "FLT3_ITD", "MLL": "KMT2A_PTD", "MLL2": "KMT2D", "MLL3": "KMT2C", "MLL5": "KMT2E"}
+_GENES = {"ITD": "FLT3_ITD", "MLL": "KMT2A_PTD"}
 _ELN_2017 = {1: "Adverse", 2: "Intermediate", 3: "Favourable"}
 _ELN_2017_WORDS = {"adverse": 1, "intermediate": 2, "favorable": 3}
 
@@ -89,6 +90,10 @@ def _tidy(table: pd.DataFrame) -> pd.DataFrame:
     karyotype = table.reindex(columns=list(_KARYOTYPE)).rename(columns=_KARYOTYPE)
     karyotype["t_v_11"] |= karyotype["t_9_11"]
     columns = table.loc[:, "ASXL1":"add_8"].filter(regex="^[A-Z]").rename(columns=_GENES)
-    genes = columns.T.groupby(lambda name: name.partition("_")[0]).max().T.drop(columns="KMT2A")
+    genes = (
+        columns.T.groupby(lambda name: normalise_gene(name.partition("_")[0]))
+        .max()
+        .T.drop(columns="KMT2A")
+    )
     kinds = columns[["KMT2A_PTD", "FLT3_ITD", "CEBPA_bi"]]
     return pd.concat([clinical, karyotype, kinds, genes], axis=1)

@@ -11,9 +11,8 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from hemaclone import io
-from hemaclone.io.cells.numbers import MISSING
 from hemaclone.text import counted, key, listed, quoted
-from hemaclone.vocabulary import name_key
+from hemaclone.vocabulary import MISSING, NO, YES, name_key
 
 MAX_LEVELS = 32
 MOST_WHOLE_LEVELS = 6
@@ -27,8 +26,8 @@ _BLAST_CUTS = {
     r"(bm|(bone)?marrow)blasts?(percent|pct)?": (10.0, 20.0),
     r"(pb|(peripheral)?blood|peripheral)blasts?(percent|pct)?": (0.0,),
 }
-_FLAGS = {"no": 0.0, "n": 0.0, "false": 0.0, "yes": 1.0, "y": 1.0, "true": 1.0}
-_SEXES = {"m": "male", "f": "female"}
+_FLAGS = dict.fromkeys(NO, 0.0) | dict.fromkeys(YES, 1.0)
+_SEXES = {word: sex for sex, words in io.common.SEX.options.items() for word in words}
 
 
 @dataclass(frozen=True)

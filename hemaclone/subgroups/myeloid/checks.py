@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from hemaclone import io, survival
+from hemaclone import io, stats, survival
 from hemaclone.subgroups.engine.search import adjusted_rand
 from hemaclone.subgroups.myeloid.cohort import COVARIATES, CYTOGENETICS, GENES, VARIABLES, require
 from hemaclone.subgroups.myeloid.fitting import N_CLUSTERS, assign, fit_mixture
@@ -162,22 +162,11 @@ class _Trial:
                 values = self.unseen[term.covariate]
                 values = values.astype(str) == term.level if term.level else values
                 risk += np.log(term.hazard_ratio) * values.to_numpy(float)
-            years, died = self.unseen[["years", "died"]].to_numpy(float).T
-            self._concordances[key] = _harrell(years, died == 1, risk)
+            # Everyone enters before time 0, so that a death on that day counts.
+            rows = {"start": -1, "stop": self.unseen["years"], "event": self.unseen["died"]}
+            pairs = stats.Pairs(pd.DataFrame(rows))
+            self._concordances[key] = pairs.concordance(risk), pairs.influence(risk)
         return self._concordances[key]
-
-
-def _harrell(years: np.ndarray, died: np.ndarray, risk: np.ndarray) -> tuple[float, np.ndarray]:
-    """Harrell's C and each patient's influence on it, whose squares sum to its variance."""
-    pairs, agreeing = np.zeros((2, len(years)))
-    for patient in np.flatnonzero(died):
-        outlives = (years > years[patient]) | ((years == years[patient]) & ~died)
-        agrees = outlives * (1 + np.sign(risk[patient] - risk)) / 2
-        for total, each in ((pairs, outlives), (agreeing, agrees)):
-            total += each
-            total[patient] += each.sum()
-    concordance = agreeing.sum() / pairs.sum()
-    return float(concordance), (agreeing - concordance * pairs) / (pairs.sum() / 2)
 
 
 def _diseases(cohort: pd.DataFrame) -> Iterator[tuple[str, pd.DataFrame]]:
