@@ -17,7 +17,7 @@ _KIND = "ITD|TKD|PTD|LOH|bZIP|bi|biallelic"
 _VAF = re.compile(r"(\d+\.?\d*|\.\d+)(%?)")
 _GENE = re.compile(r"(?i)[A-Z][A-Z\d]+(-\d)?")
 _CHANGE = re.compile(rf"(?i)[cp]\.\S+|[A-Z]([A-Z]{{2}})?\d+(?!\d|AF\d)\S*|{_KIND}|(del|ins)\d+")
-_PLAINLY_A_CHANGE = re.compile(rf"(?i)[A-Z]\d{{2,}}([A-Z]|fs|del|dup)?|{_KIND}")
+_PLAINLY_A_CHANGE = re.compile(rf"(?i)[A-Z]\d{{2,}}([A-Z]|fs|del|dup)?|{_KIND}|(del|ins)\d+")
 _FILLERS = {"", "and", "at", "with", "vaf", "af", "of", "+", "&", "-", "=", "@"}
 _VISIT = re.compile(r"(?i)(?:aged?\s*)?(\d+(?:[.,]\d+)?)\s*(?:y|yrs?|years?)?\s*[:\s]\s*(\S.*)")
 # A sign reports a result only in brackets or at the end of an entry. Elsewhere it joins words.

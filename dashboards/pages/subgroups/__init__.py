@@ -5,7 +5,7 @@ from functools import lru_cache, partial
 import panel as pn
 
 from hemaclone import ui
-from hemaclone.subgroups.ipss import _CYTOGENETIC_CLASSES
+from hemaclone.vocabulary import CYTOGENETIC_CLASSES
 from pages.subgroups import classify, cohorts, networks, patient, typed
 
 UPLOAD_LIMIT = 5_000_000  # bytes
@@ -48,7 +48,7 @@ def tabs() -> tuple[ui.Tab, ui.Tab, ui.Tab, ui.Tab]:
         "cytogenetics": ui.Choice(
             "IPSS-R cytogenetic class",
             "Only IPSS-M uses it.",
-            options={"From the karyotype": None} | {name: name for name in _CYTOGENETIC_CLASSES},
+            options={"From the karyotype": None} | {name: name for name in CYTOGENETIC_CLASSES},
         ),
     }
     explored = {
