@@ -1,63 +1,61 @@
 """The theme in Bokeh's words."""
 
-import sys
+from functools import partial
 from typing import Any
 
 import holoviews as hv
 from bokeh.document import Document
-from bokeh.models import CustomJSTickFormatter, PlainText
+from bokeh.models import BasicTickFormatter, CustomJSTickFormatter, LogTickFormatter, PlainText
+from holoviews.plotting.bokeh import BokehRenderer
+from matplotlib.colors import is_color_like, to_hex
 
 from hemaclone.ui.theme import FONT, GREY, GRID, INK, Frame, Style, drawing_with, for_backend
-
-# HoloViews' Bokeh backend imports matplotlib if it can, only to recognise its colour maps.
-# Hiding it for that moment starts each dashboard 0.2 s sooner.
-sys.modules.setdefault("matplotlib", None)  # type: ignore[arg-type]
-try:
-    from holoviews.plotting.bokeh import BokehRenderer
-finally:
-    if sys.modules["matplotlib"] is None:
-        del sys.modules["matplotlib"]
 
 _PERCENT = "return `${Number((100 * tick).toPrecision(6))}%`"
 
 
-def element_options(kind: str, element: hv.Element, look: Style) -> dict[str, Any]:
-    if kind == "fill":
-        return {"fill_color": look.color, "fill_alpha": look.alpha, "line_alpha": 0}
-    if kind == "marker":
-        size = look.size or 7
-        return {"color": look.color, "alpha": look.alpha, "size": size, "marker": look.marker}
+def element_options(kind: str, cls: type, look: Style) -> dict[str, Any]:
     if kind == "text":
-        return {"text_color": look.color, "text_font_size": f"{look.size or 12}px"}
+        size = f"{look.size or 12}px"
+        return {"text_color": look.color, "text_font_size": size, "text_align": look.align}
     if kind == "image":
         return {"cmap": _shades(look.color), "alpha": look.alpha}
-    return {
-        "line_color": look.color,
-        "line_alpha": look.alpha,
-        "line_width": look.line_width,
-        "line_dash": look.dash,
-    }
+    # Not line_color or fill_color, which would beat a user's own `color`.
+    paint = {"color": look.color, "alpha": look.alpha}
+    if kind == "fill":
+        return paint | {"line_alpha": 0}
+    if kind == "marker":
+        return paint | {"size": look.size or 7, "marker": look.marker}
+    return paint | {"line_width": look.line_width, "line_dash": look.dash}
 
 
-def frame_options(frame: Frame) -> dict[str, Any]:
-    options: dict[str, Any] = {
-        "responsive": True,
+def shared_style(kind: str, options: dict[str, Any]) -> dict[str, Any]:
+    """The fields of a `Style` that these options amount to."""
+    part = kind if kind in ("line", "text") else "fill"
+    color = options.get(f"{part}_color", options.get("color"))
+    numbers = {name: options.get(name) for name in ("alpha", "line_width")}
+    shared = {name: value for name, value in numbers.items() if isinstance(value, int | float)}
+    return shared | ({"color": to_hex(color)} if is_color_like(color) else {})
+
+
+def frame_options(frame: Frame) -> tuple[dict[str, Any], dict[str, Any]]:
+    """The options that a larger overlay inherits, and those for this overlay alone."""
+    inherited = {
         "show_grid": True,
         "legend_position": frame.legend or "top_left",
-        "toolbar": None,
-        "hooks": [_polish],
+        "hooks": [partial(_polish, frame.percent)],
     }
-    for axis in frame.percent:
-        options[f"{axis}formatter"] = CustomJSTickFormatter(code=_PERCENT)
-    return options
+    if not frame.native.get("bokeh", {}).get("responsive"):
+        inherited |= {"width": 640, "height": 360}
+    return inherited, {"hooks": [_polish_legend]}
 
 
 def draw(plot: hv.Overlay) -> Any:
-    """Return HoloViews' drawing of a figure, whose ``state`` is the Bokeh model."""
+    """Return HoloViews' drawing of a figure for a page, whose ``state`` is the Bokeh model."""
+    filling = for_backend(plot, "bokeh", responsive=True, toolbar=None)
     # With a document of its own, or the visitor's would keep every old plot alive.
-    renderer = BokehRenderer.instance(mode="server")
     with drawing_with("bokeh"):
-        return renderer.get_plot(for_backend(plot, "bokeh"), Document())
+        return BokehRenderer.instance(mode="server").get_plot(filling, Document())
 
 
 def _shades(color: str) -> list[str]:
@@ -65,19 +63,19 @@ def _shades(color: str) -> list[str]:
     return ["#" + bytes(255 - (255 - c) * step // 63 for c in full).hex() for step in range(64)]
 
 
-def _polish(plot: Any, _: hv.Overlay) -> None:
+def _polish(percent: str, plot: Any, _: hv.Element) -> None:
     figure = plot.state
     figure.update(outline_line_color=None, output_backend="canvas")  # WebGL is slow to start
     figure.toolbar.update(active_drag=None, active_scroll=None)  # so that the page still scrolls
     figure.title.update(text_font=FONT, text_font_size="14px", text_color=INK)
     # Bokeh reads $$...$$ in a string as TeX, and a title or a tick may hold a user's text.
-    figure.title.text = PlainText(figure.title.text)
+    figure.title.text = _plain(figure.title.text)
     for grid in figure.grid:
         grid.grid_line_color = grid.grid_line_color and GRID  # a hidden grid has no colour
     for axis in figure.axis:
         axis.update(
             major_label_overrides={
-                tick: PlainText(label) for tick, label in axis.major_label_overrides.items()
+                tick: _plain(label) for tick, label in axis.major_label_overrides.items()
             },
             axis_line_color=GREY,
             major_tick_line_color=GREY,
@@ -89,6 +87,20 @@ def _polish(plot: Any, _: hv.Overlay) -> None:
             major_label_text_font=FONT,
             major_label_text_font_size="12px",
         )
+    for name in percent:
+        axis = getattr(figure, f"{name}axis")[0]
+        # Not an option, since a Bokeh model belongs to one drawing. A user's own formatter stays.
+        if isinstance(axis.formatter, BasicTickFormatter | LogTickFormatter):
+            axis.formatter = CustomJSTickFormatter(code=_PERCENT)
+    _polish_legend(plot, _)
+
+
+def _plain(text: Any) -> Any:
+    return PlainText(text) if isinstance(text, str) else text
+
+
+def _polish_legend(plot: Any, _: object) -> None:
+    figure = plot.state
     for legend in figure.legend:
         legend.update(
             border_line_color=None,

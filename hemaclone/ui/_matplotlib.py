@@ -1,6 +1,7 @@
 """The theme in matplotlib's words, and the drawing of figures side by side."""
 
 from collections.abc import Sequence
+from functools import partial
 from io import BytesIO
 from math import ceil
 from typing import Any
@@ -8,12 +9,11 @@ from typing import Any
 import holoviews as hv
 import matplotlib
 from holoviews.plotting.mpl import MPLRenderer
-from matplotlib.axes import Axes
-from matplotlib.colors import LinearSegmentedColormap
+from matplotlib.artist import setp
+from matplotlib.colors import LinearSegmentedColormap, is_color_like, to_hex
 from matplotlib.figure import Figure
-from matplotlib.ticker import FuncFormatter
 
-from hemaclone.ui.theme import GREY, GRID, INK, Frame, Style, drawing_with, for_backend, frame_of
+from hemaclone.ui.theme import GREY, GRID, INK, PLACES, Frame, Style, drawing_with, for_backend
 
 PIXELS_PER_INCH = 96
 SHARPNESS = 2  # image pixels per screen pixel
@@ -28,11 +28,15 @@ _SETTINGS: dict[Any, Any] = {
 }
 
 
-def element_options(kind: str, element: hv.Element, look: Style) -> dict[str, Any]:
+def element_options(kind: str, cls: type, look: Style) -> dict[str, Any]:
     if kind == "fill":
-        if isinstance(element, hv.Bars):
-            return {"color": look.color, "alpha": look.alpha, "edgecolor": "none"}
-        return {"facecolor": look.color, "alpha": look.alpha, "linewidth": 0}
+        paint = {"color": look.color, "alpha": look.alpha, "linewidth": 0}
+        if issubclass(cls, hv.Bars):
+            return paint
+        if issubclass(cls, hv.VSpan | hv.HSpan):
+            return paint | {"facecolor": None, "edgecolor": None}
+        # The rest have a default face colour, which would beat `color`.
+        return paint | {"facecolor": look.color, "hooks": [partial(_repaint, look.color)]}
     if kind == "marker":
         area = ((look.size or 7) * _POINTS_PER_PIXEL) ** 2
         return {
@@ -42,21 +46,47 @@ def element_options(kind: str, element: hv.Element, look: Style) -> dict[str, An
             "marker": _MARKERS[look.marker],
         }
     if kind == "text":
-        size = "size" if isinstance(element, hv.Labels) else "fontsize"
-        return {"color": look.color, size: (look.size or 12) * _POINTS_PER_PIXEL}
+        size = (look.size or 12) * _POINTS_PER_PIXEL
+        if issubclass(cls, hv.Labels):
+            return {"color": look.color, "size": size, "horizontalalignment": look.align}
+        return {"color": look.color, "fontsize": size}
     if kind == "image":
         shades = LinearSegmentedColormap.from_list("shades", ["white", look.color])
         return {"cmap": shades, "alpha": look.alpha}
     return {
-        "edgecolor" if isinstance(element, hv.ErrorBars) else "color": look.color,
+        "edgecolor" if issubclass(cls, hv.ErrorBars) else "color": look.color,
         "alpha": look.alpha,
         "linewidth": look.line_width * _POINTS_PER_PIXEL,
         "linestyle": look.dash,
     }
 
 
-def frame_options(frame: Frame) -> dict[str, Any]:
-    return {"aspect": "auto"}
+def shared_style(kind: str, options: dict[str, Any]) -> dict[str, Any]:
+    """The fields of a `Style` that these options amount to."""
+    color = options.get("facecolor", options.get("color"))
+    numbers = {"alpha": options.get("alpha"), "line_width": options.get("linewidth")}
+    shared = {name: value for name, value in numbers.items() if isinstance(value, int | float)}
+    return shared | ({"color": to_hex(color)} if is_color_like(color) else {})
+
+
+def frame_options(frame: Frame) -> tuple[dict[str, Any], dict[str, Any]]:
+    """The options that a larger overlay inherits, and those for this overlay alone."""
+    place = frame.legend or "top_left"
+    inherited = {
+        "aspect": 1.6,
+        "fig_size": 150,
+        "show_grid": True,
+        "fontsize": {"title": 10, "labels": 9, "ticks": 8.5, "legend": 8.5},
+        "legend_opts": _legend(place),
+        "hooks": [_polish_axes],
+    }
+    for axis in "xy":
+        if axis in frame.percent:
+            inherited[f"{axis}formatter"] = _percent
+        elif getattr(frame, f"log{axis}") and getattr(frame, f"{axis}ticks") is None:
+            inherited[f"{axis}formatter"] = _plain
+    whole = {"legend_position": place, "legend_opts": {}, "fig_rcparams": _SETTINGS}
+    return inherited, whole | {"hooks": [_polish]}
 
 
 def draw(plots: Sequence[hv.Overlay], *, columns: int, width: int, height: int) -> Figure:
@@ -67,8 +97,8 @@ def draw(plots: Sequence[hv.Overlay], *, columns: int, width: int, height: int) 
         canvas = Figure(figsize=inches, layout="constrained")
         for position, plot in enumerate(plots, start=1):
             axes = canvas.add_subplot(rows, columns, position)
-            MPLRenderer.get_plot(for_backend(plot, "matplotlib"), fig=canvas, axis=axes)
-            _polish(axes, frame_of(plot))
+            filling = for_backend(plot, "matplotlib", aspect="auto")
+            MPLRenderer.get_plot(filling, fig=canvas, axis=axes)
     return canvas
 
 
@@ -83,32 +113,47 @@ def to_png(canvas: Figure) -> bytes:
     return compact.getvalue()
 
 
-def _polish(axes: Axes, frame: Frame) -> None:
-    axes.set_title("")
-    axes.set_title(frame.title, loc="left", fontsize=10, fontweight="bold")
+def _repaint(ours: str, plot: Any, _: object) -> None:
+    """Let a user's `color` beat the theme's `facecolor`."""
+    color = plot.style.kwargs["color"]
+    if plot.style.kwargs["facecolor"] is ours and color is not ours and is_color_like(color):
+        setp(plot.handles["artist"], facecolor=color)
+
+
+def _polish_axes(plot: Any, _: object) -> None:
+    axes = plot.handles["axis"]
     axes.spines[["top", "right"]].set_visible(False)
-    axes.grid(color=GRID, linewidth=0.7)
+    axes.spines[:].set_edgecolor(GREY)
     axes.set_axisbelow(True)
-    for grid in (axes.xaxis, axes.yaxis):
-        grid.set_zorder(-1)  # HoloViews stacks its layers from 0
-    axes.tick_params(color=GREY, labelcolor=INK, labelsize=8.5)
-    axes.tick_params(which="minor", length=0)
-    for name, axis, log in (("x", axes.xaxis, frame.logx), ("y", axes.yaxis, frame.logy)):
-        axis.label.set_fontsize(9)
-        if name in frame.percent:
-            axis.set_major_formatter(FuncFormatter(lambda tick, _: _plain(100 * tick) + "%"))
-        elif log and getattr(frame, f"{name}ticks") is None:
-            axis.set_major_formatter(FuncFormatter(lambda tick, _: _plain(tick)))
+    for axis in (axes.xaxis, axes.yaxis):
+        axis.set_zorder(-1)  # HoloViews stacks its layers from 0
         axis.set_minor_formatter("")
-    if (legend := axes.get_legend()) and frame.legend:
-        labels = [text.get_text() for text in legend.get_texts()]
-        corner = frame.legend.replace("top", "upper").replace("bottom", "lower").replace("_", " ")
-        under = {"loc": "upper center", "bbox_to_anchor": (0.5, -0.18), "ncols": 3}
-        beside = {"loc": "upper left", "bbox_to_anchor": (1, 1), "labelspacing": 0.25}
-        outside: dict[str, dict[str, Any]] = {"bottom": under, "right": beside}
-        place = outside.get(frame.legend, {"loc": corner})
-        handles: list[Any] = legend.legend_handles
-        axes.legend(handles, labels, fontsize=8.5, edgecolor="none", **place)
+    axes.tick_params(color=GREY, labelcolor=INK, grid_color=GRID, grid_linewidth=0.7)
+    axes.tick_params(which="minor", length=0)
+
+
+def _polish(plot: Any, overlay: hv.Overlay) -> None:
+    _polish_axes(plot, overlay)
+    axes = plot.handles["axis"]
+    axes.title.set(x=0, horizontalalignment="left", fontweight="bold")
+    if (legend := axes.get_legend()) and plot.legend_position in PLACES:
+        texts = legend.get_texts()
+        options = _legend(plot.legend_position) | {"fontsize": texts[0].get_fontsize()}
+        labels = [text.get_text() for text in texts]
+        axes.legend(legend.legend_handles, labels, **options | plot.legend_opts)
+
+
+def _legend(place: str) -> dict[str, Any]:
+    corner = place.replace("top", "upper").replace("bottom", "lower").replace("_", " ")
+    outside: dict[str, dict[str, Any]] = {
+        "bottom": {"loc": "upper center", "bbox_to_anchor": (0.5, -0.18), "ncols": 3},
+        "right": {"loc": "upper left", "bbox_to_anchor": (1, 1), "labelspacing": 0.25},
+    }
+    return outside.get(place, {"loc": corner}) | {"edgecolor": "none"}
+
+
+def _percent(fraction: float) -> str:
+    return _plain(100 * fraction) + "%"
 
 
 def _plain(number: float) -> str:

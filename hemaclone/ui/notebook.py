@@ -21,16 +21,18 @@ def png(
     Parameters
     ----------
     *plots
-        Figures from `theme.figure`.
+        Figures from `theme.figure`, or layouts of them.
     columns
         Figures in a row; by default all of them, up to three.
     width, height
         Of each figure in screen pixels. By default a row is as wide as a notebook's text.
     """
+    import holoviews as hv
     from IPython.display import Image
 
     from hemaclone.ui import _matplotlib
 
+    plots = tuple(hv.Layout(list(plots)))
     columns = columns or min(len(plots), 3)
     width = width or min(640, 960 // columns)
     canvas = _matplotlib.draw(plots, columns=columns, width=width, height=height)

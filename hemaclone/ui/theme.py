@@ -1,8 +1,7 @@
 """One palette, and one way to style a HoloViews figure for both Bokeh and matplotlib.
 
-`style` and `figure` only note what is wanted. `for_backend` turns the notes into options when the
-figure is drawn, so a dashboard never imports matplotlib and a slider never pays for options that
-have not changed. HoloViews' copies (``relabel``, ``redim``) carry no notes, so style last.
+`style` and `figure` set HoloViews' own options for both backends, so a figure can be overlaid,
+restyled with ``.opts``, rendered and saved like any other.
 
 >>> curve = style(hv.Curve([(0, 0), (1, 1)], "age", "vaf", label="JAK2"), color=BLUE)
 >>> plot = figure(curve, title="A clone grows", percent=True, simulated=True)
@@ -12,14 +11,15 @@ have not changed. HoloViews' copies (``relabel``, ``redim``) carry no notes, so 
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
-from importlib import import_module
-from typing import Any, Literal, TypeVar
-from weakref import WeakKeyDictionary
+from functools import lru_cache
+from typing import Any, Literal, TypeVar, get_args
 
 import holoviews as hv
+
+from hemaclone.ui import _store
 
 # Okabe and Ito's colours, which stay distinct under every common colour blindness.
 BLUE = "#0072B2"
@@ -32,6 +32,7 @@ YELLOW = "#F0E442"
 GREY = "#8A939B"
 INK = "#1F2933"
 PALETTE = (BLUE, ORANGE, GREEN, RED, PURPLE, SKY, YELLOW, GREY)
+LINES = tuple(color for color in PALETTE if color != YELLOW)  # yellow is too faint for a line
 GRID = "#E6E9ED"
 FONT = "system-ui, Helvetica, Arial, sans-serif"
 
@@ -40,6 +41,10 @@ Corner = Literal["top_left", "top_right", "bottom_left", "bottom_right"]
 Limits = tuple[float | None, float | None]
 Ticks = list[float] | list[tuple[float, str]]
 Element = TypeVar("Element", bound=hv.Element)
+
+_FRAME = "Frame"
+PLACES = (*get_args(Corner), "bottom", "right")
+_AXES = ("xlabel", "ylabel", "xlim", "ylim", "logx", "logy", "xticks", "yticks")
 
 
 @dataclass(frozen=True)
@@ -52,7 +57,8 @@ class Style:
     alpha: float = 1
     size: float | None = None
     marker: str = "circle"
-    native: dict[str, dict[str, Any]] = field(default_factory=dict)
+    native: dict[str, dict[str, Any]] = field(default_factory=dict, hash=False)
+    align: str = "center"
 
 
 @dataclass(frozen=True)
@@ -73,10 +79,6 @@ class Frame:
     native: dict[str, dict[str, Any]] = field(default_factory=dict)
 
 
-_styles: WeakKeyDictionary[hv.Element, Style] = WeakKeyDictionary()
-_frames: WeakKeyDictionary[hv.Overlay, Frame] = WeakKeyDictionary()
-
-
 def style(
     element: Element,
     *,
@@ -86,9 +88,10 @@ def style(
     alpha: float = 1,
     size: float | None = None,
     marker: Literal["circle", "square", "triangle", "diamond"] = "circle",
+    align: Literal["left", "center", "right"] = "center",
     **native: dict[str, Any],
 ) -> Element:
-    """Note how an element looks, and return it. One with a ``label`` enters the legend.
+    """Set how an element looks, and return it. One with a ``label`` enters the legend.
 
     Parameters
     ----------
@@ -96,15 +99,16 @@ def style(
         Of the line, fill, marker or text. An image is shaded from white to this colour.
     size
         A marker's diameter or a text's height, in screen pixels.
+    align
+        Which part of a text lies at its position.
     **native
         ``bokeh={...}`` or ``matplotlib={...}``: further HoloViews options for one backend.
     """
-    _styles[element] = Style(color, line_width, dash, alpha, size, marker, native)
-    return element
+    return _styled(element, Style(color, line_width, dash, alpha, size, marker, native, align))
 
 
 def figure(
-    plot: hv.Element | hv.Overlay,
+    plot: hv.Element | Iterable[hv.Element],
     *,
     title: str = "",
     xlabel: str | None = None,
@@ -124,6 +128,8 @@ def figure(
 
     Parameters
     ----------
+    plot
+        An element, or an overlay or list of them from back to front.
     legend
         A corner, ``"bottom"`` for a row under the axes, ``"right"`` for a column beside them, or
         None for no legend.
@@ -137,61 +143,70 @@ def figure(
     if simulated and "simulated" not in title.lower():
         title = f"{title} (simulated)".strip()
     axes = "y" if percent is True else percent or ""
-    overlay = hv.Overlay(layers(plot))
-    _frames[overlay] = Frame(
+    frame = Frame(
         title, xlabel, ylabel, xlim, ylim, logx, logy, xticks, yticks, legend, axes, native
     )
-    return overlay
+    return _framed(layers(plot), frame)
 
 
 def cropped(plot: hv.Overlay, right: float) -> hv.Overlay:
     """The same figure with another right edge, which a dashboard redraws at almost no cost."""
-    overlay, frame = hv.Overlay(layers(plot)), frame_of(plot)
-    _frames[overlay] = replace(frame, xlim=(frame.xlim[0], right))
-    return overlay
+    frame = frame_of(plot)
+    return _framed(layers(plot), replace(frame, xlim=(frame.xlim[0], right)))
 
 
-def layers(plot: hv.Element | hv.Overlay) -> list[hv.Element]:
-    """The elements of a figure, from back to front."""
-    return plot.traverse(lambda element: element, [hv.Element])
+def layers(plot: hv.Element | Iterable[hv.Element]) -> list[hv.Element]:
+    """The elements that a figure draws, from back to front."""
+    return [element for element in _elements(plot) if element.group != _FRAME]
 
 
 def style_of(element: hv.Element) -> Style:
-    """What `style` noted for an element, or else the defaults."""
-    return _styles.get(element, Style())
+    """How an element looks: what `style` set, and what ``.opts`` has changed on either backend."""
+    look = _store.source(element) or Style()
+    for backend, changes in _store.changes(element).items():
+        shared = _store.translators()[backend].shared_style(_kind(type(element)), changes)
+        native = look.native | {backend: look.native.get(backend, {}) | changes}
+        look = replace(look, **shared, native=native)
+    return look
 
 
 def frame_of(plot: hv.Element | hv.Overlay) -> Frame:
-    """What `figure` noted for a figure, or else the defaults."""
-    return _frames.get(plot, Frame())
+    """What `figure` set, and what ``.opts`` has changed on either backend."""
+    frames = (_store.source(element) for element in _elements(plot) if element.group == _FRAME)
+    frame = next(frames, None) or Frame()
+    shared: dict[str, Any] = {}
+    native = dict(frame.native)
+    for backend, changes in _store.changes(plot, "plot").items():
+        for name in changes.keys() & {"title", *_AXES} - shared.keys():
+            shared[name] = changes.pop(name)
+        if "show_legend" in changes:
+            shared["legend"] = (frame.legend or "top_left") if changes["show_legend"] else None
+        if changes.get("legend_position") in PLACES:
+            shared.setdefault("legend", changes["legend_position"])
+        native[backend] = native.get(backend, {}) | changes
+    if "title" in shared:
+        shared["title"] = shared["title"].replace("{{", "{").replace("}}", "}")
+    return replace(frame, **shared, native=native)
 
 
-def for_backend(plot: hv.Element | hv.Overlay, backend: Backend) -> hv.Overlay:
-    """A copy of a figure with its notes set as HoloViews options, loading only that backend."""
-    translate = import_module(f"hemaclone.ui._{backend}")
+def for_backend(plot: hv.Element | hv.Overlay, backend: Backend, **options: Any) -> hv.Overlay:
+    """A copy for one backend that also has the changes made on the other, and these `options`.
+
+    HoloViews' ``.opts`` changes one backend only. This carries over the title, axes, legend,
+    colours, opacities and line widths, as `ui.png` and the dashboards do.
+    """
     frame = frame_of(plot)
-    elements = []
-    for element in layers(plot):
-        look = style_of(element)
-        options = {"show_legend": bool(element.label and frame.legend)}
-        options |= translate.element_options(_kind(element), element, look)
-        options |= look.native.get(backend, {})
-        elements.append(element.opts(backend=backend, clone=True, **options))
-    given = {
-        name: value
-        for name in ("xlabel", "ylabel", "xlim", "ylim", "logx", "logy", "xticks", "yticks")
-        if (value := getattr(frame, name)) not in (None, (None, None))
-    }
-    # HoloViews treats a title as a format string.
-    given["title"] = frame.title.replace("{", "{{").replace("}", "}}")
-    given["show_legend"] = bool(frame.legend) and any(element.label for element in elements)
-    given |= translate.frame_options(frame) | frame.native.get(backend, {})
-    return hv.Overlay(elements).opts(backend=backend, **given)
+    native = frame.native | {backend: frame.native.get(backend, {}) | options}
+    elements = [
+        _styled(element.clone(), style_of(element)) if _store.changes(element) else element
+        for element in layers(plot)
+    ]
+    return _framed(elements, replace(frame, native=native))
 
 
 @contextmanager
 def drawing_with(backend: Backend) -> Iterator[None]:
-    """Make a backend HoloViews' current one, or the other's default colours would leak in."""
+    """Make a backend HoloViews' current one, whose defaults it also applies to the other."""
     # Store.set_current_backend would also rewrite hv.opts' signatures, at 20 ms a time.
     before, hv.Store.current_backend = hv.Store.current_backend, backend
     try:
@@ -200,7 +215,69 @@ def drawing_with(backend: Backend) -> Iterator[None]:
         hv.Store.current_backend = before
 
 
-def _kind(element: hv.Element) -> str:
+def _elements(plot: hv.Element | Iterable[hv.Element]) -> list[hv.Element]:
+    if isinstance(plot, hv.Element):
+        return [plot]
+    return [element for part in plot for element in _elements(part)]
+
+
+def _styled(element: Element, look: Style) -> Element:
+    # Elements that look alike share their options, as clones do. `.opts` takes 3 ms an element.
+    build = _style_options.__wrapped__ if look.native else _style_options
+    kept = build(type(element), look, bool(element.label))
+    element.id = kept.id
+    return element
+
+
+@lru_cache(maxsize=512)
+def _style_options(cls: type, look: Style, is_labelled: bool) -> hv.core.Dimensioned:
+    # Without `axiswise`, figures in a layout would share their axes, since all are x and y.
+    common = {"axiswise": True, "show_legend": is_labelled or not look.native}
+    options = {}
+    for backend, translate in _store.translators().items():
+        ours = common | translate.element_options(_kind(cls), cls, look)
+        options[backend] = {cls: _store.accepted(ours, cls, backend) | look.native.get(backend, {})}
+    return _store.keep(look, options)
+
+
+def _framed(elements: list[hv.Element], frame: Frame) -> hv.Overlay:
+    """Overlay the elements, with an empty last layer that holds the frame.
+
+    ``figure * other`` is a new overlay, which inherits its layers' options but not the figure's.
+    """
+    elements = [_styled(each.clone(), Style()) if each.id is None else each for each in elements]
+    if not frame.legend:
+        elements = [_unlisted(each) if each.label else each for each in elements]
+    common = {
+        name: value
+        for name in _AXES
+        if (value := getattr(frame, name)) is not None
+        and (not isinstance(value, tuple) or value != (None, None))
+    }
+    # HoloViews treats a title as a format string.
+    common |= {"title": frame.title.replace("{", "{{").replace("}", "}}"), "axiswise": True}
+    options = {}
+    for backend, translate in _store.translators().items():
+        inherited, whole = translate.frame_options(frame)
+        native = frame.native.get(backend, {})
+        hooks = {"hooks": [*whole["hooks"], *native.get("hooks", [])]}
+        passed_on = {name: value for name, value in native.items() if name != "hooks"}
+        options[backend] = {
+            hv.Scatter: common | inherited | _store.accepted(passed_on, hv.Scatter, backend),
+            hv.Overlay: common | inherited | whole | native | hooks,
+        }
+    kept = _store.keep(frame, options)
+    holder = hv.Scatter([], group=_FRAME, datatype=["dictionary"], id=kept.id)
+    return hv.Overlay([*elements, holder], id=kept.id)
+
+
+def _unlisted(element: Element) -> Element:
+    look = style_of(element)
+    native = {name: look.native.get(name, {}) | {"show_legend": False} for name in get_args(Backend)}
+    return _styled(element.clone(), replace(look, native=native))
+
+
+def _kind(cls: type) -> str:
     # In this order because an Area is a Curve, and a Spread is a kind of ErrorBars.
     kinds = {
         "fill": (hv.Area, hv.Spread, hv.Bars, hv.Histogram, hv.VSpan, hv.HSpan, hv.Rectangles),
@@ -208,4 +285,4 @@ def _kind(element: hv.Element) -> str:
         "text": (hv.Text, hv.Labels),
         "image": (hv.Image, hv.QuadMesh, hv.HeatMap),
     }
-    return next((kind for kind, types in kinds.items() if isinstance(element, types)), "line")
+    return next((kind for kind, types in kinds.items() if issubclass(cls, types)), "line")

@@ -67,7 +67,7 @@ def test_export_writes_only_when_given_a_folder(tmp_path, monkeypatch):
     ("code", "unwanted"),
     [
         ("from hemaclone.ui import export, png, theme", "panel"),
-        ("from hemaclone.mpn import dashboard; dashboard.page()", "matplotlib"),
+        ("from hemaclone.mpn import plots", "matplotlib"),
     ],
 )
 def test_only_what_is_used_is_imported(code, unwanted):

@@ -16,8 +16,10 @@ from bokeh.models.widgets import Button
 from hemaclone import io
 from hemaclone.io.cells.layout import flatten
 from hemaclone.text import probability as probability
-from hemaclone.ui import _bokeh, theme
+from hemaclone.ui import _bokeh, _store, theme
 from hemaclone.ui.kit import look
+
+_store.translators()  # with the page, so that no visitor's action waits for the import
 
 ROWS_SHOWN = 200
 _NARROW = 6  # columns, up to which two tables share a row
@@ -87,8 +89,8 @@ class Figure:
 
     def _refill(self, layers: list[hv.Element]) -> bool:
         """Put new numbers in the drawn layers, or return False if one cannot take them."""
-        drawn = list(self._plot.subplots.values())
-        if len(drawn) != len(layers):  # HoloViews leaves out a layer that is empty
+        drawn = list(self._plot.subplots.values())[:-1]  # the last holds the frame
+        if len(drawn) != len(layers):  # HoloViews leaves out a layer that it cannot draw
             return False
         for subplot, layer, old in zip(drawn, layers, self._layers, strict=True):
             if layer is old or _same_image(layer, old):
