@@ -1,3 +1,4 @@
+from . import plots as plots
 from .diagrams import Diagram as Diagram
 from .diagrams import cluster_networks as cluster_networks
 from .diagrams import group_networks as group_networks

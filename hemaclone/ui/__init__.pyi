@@ -1,4 +1,5 @@
 from . import marks as marks
+from . import survival as survival
 from . import theme as theme
 from .kit.controls import Boxes as Boxes
 from .kit.controls import Choice as Choice
