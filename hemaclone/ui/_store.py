@@ -59,7 +59,9 @@ def changes(plot: Dimensioned, group: str | None = None) -> dict[str, dict[str, 
         ours = _record(plot, backend).get("options", {}).get(type(plot), {})
         now = plot.opts.get(group, backend=backend, defaults=False).kwargs
         changed[backend] = {
-            name: value for name, value in now.items() if name not in ours or ours[name] is not value
+            name: value
+            for name, value in now.items()
+            if name not in ours or ours[name] is not value
         }
     return changed
 

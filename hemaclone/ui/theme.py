@@ -273,7 +273,9 @@ def _framed(elements: list[hv.Element], frame: Frame) -> hv.Overlay:
 
 def _unlisted(element: Element) -> Element:
     look = style_of(element)
-    native = {name: look.native.get(name, {}) | {"show_legend": False} for name in get_args(Backend)}
+    native = {
+        name: look.native.get(name, {}) | {"show_legend": False} for name in get_args(Backend)
+    }
     return _styled(element.clone(), replace(look, native=native))
 
 

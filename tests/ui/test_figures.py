@@ -1,5 +1,8 @@
 """Every public figure is an ordinary HoloViews object, on both backends."""
 
+# The calls below are text, so that each input is made only when a test needs it.
+# ruff: noqa: E501, F401
+
 import inspect
 from dataclasses import replace
 from functools import cache
@@ -55,7 +58,7 @@ CALLS = {
     "risk.case_control_plots": {
         "by_age": "cases",
         "genes": "cases",
-        "recurrence": "replace(cases, recurrence=cases.by_age.rename({'any driver': 'carriers'}))",
+        "recurrence": "replace(cases, mutations=cases.mutations.assign(cosmic_count=9))",
         "vafs": "cases",
         "growth": "cases",
         "curves": "study, 'drivers'",
@@ -135,7 +138,7 @@ INPUTS = {
     "performance": """estimates.add_prefix('relative_risk_').assign(
         relative_risk=0.3, sex=['all', 'male', 'female'], age=['all', '60-69', '70-79'])""",
     "person": "combined.assess(*combined.example_person())",
-    "panel": "combined.screen_panel()",
+    "panel": "combined.screen_panel(['JAK2', 'TET2'], thresholds=[0.005, 0.02])",
 }
 NAMES = [(module, name) for module, calls in CALLS.items() for name in calls]
 
@@ -186,7 +189,9 @@ def seen_in_bokeh(figure):
 
 def seen_in_matplotlib(figure):
     axes = figure.axes[0]
-    ticks = [[text.get_text() for text in axis.get_ticklabels()] for axis in (axes.xaxis, axes.yaxis)]
+    ticks = [
+        [text.get_text() for text in axis.get_ticklabels()] for axis in (axes.xaxis, axes.yaxis)
+    ]
     colors = [artist.get_color() for artist in (*axes.lines, *axes.texts)]
     colors += [color for each in axes.collections for color in each.get_facecolor()]
     legend = axes.get_legend()
@@ -245,7 +250,10 @@ def test_a_figure_can_be_overlaid_restyled_rendered_and_saved(module, name, back
     kinds = {type(layer).__name__ for layer in painted} - {"Labels"}
     mine = {"Overlay": {"title": "Mine"}} | {kind: {"color": "#123456"} for kind in kinds}
     restyled = plot.opts(mine, backend=backend)
-    hv.save(restyled, tmp_path / "figure.html" if backend == "bokeh" else tmp_path / "figure.svg",
-            backend=backend)
+    hv.save(
+        restyled,
+        tmp_path / "figure.html" if backend == "bokeh" else tmp_path / "figure.svg",
+        backend=backend,
+    )
     (saved,) = (path.read_text() for path in tmp_path.iterdir())
     assert "Mine" in saved and (not kinds or "#123456" in saved)
