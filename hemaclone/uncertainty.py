@@ -1,7 +1,12 @@
 """What every analysis shares in saying how sure it is."""
 
+from typing import TYPE_CHECKING
+
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 INTERVAL = (0.05, 0.95)
 """The quantiles behind ``lower`` and ``upper`` in posteriors and forecasts."""
@@ -32,3 +37,14 @@ def midpoints(edges: NDArray[np.float64]) -> NDArray[np.float64]:
 def even_levels(count: int) -> NDArray[np.float64]:
     """Return evenly spread probabilities, whose quantiles stand in for random draws."""
     return (np.arange(count) + 0.5) / count
+
+
+def name_gaps(is_missing: "pd.DataFrame") -> np.ndarray:
+    """Return the marked columns of each row, as text. Each distinct pattern is spelt once."""
+    packed = np.ascontiguousarray(np.packbits(is_missing.to_numpy(bool), axis=1))
+    _, first, pattern = np.unique(
+        packed.view(f"V{packed.shape[1]}").ravel(), return_index=True, return_inverse=True
+    )
+    names = is_missing.columns.astype(str).to_numpy()
+    texts = [", ".join(names[row]) for row in is_missing.to_numpy(bool)[first]]
+    return np.array(texts, object)[pattern]

@@ -4,8 +4,9 @@ import numpy as np
 import pandas as pd
 
 from hemaclone import io
-from hemaclone.risk.drivers import is_silent, names_where
+from hemaclone.risk.drivers import is_silent
 from hemaclone.text import listed, quoted
+from hemaclone.uncertainty import name_gaps
 
 CHRS_NOTE = (
     "CHRS: Weeks et al., NEJM Evid 2023;2(5), doi:10.1056/EVIDoa2200310. Unverified: the points "
@@ -111,7 +112,7 @@ def chrs(people: io.Source, variants: io.Source) -> pd.DataFrame:
             "worst": worst,
             **points.where(applies, axis=0),
             "mutations": count,
-            "missing": names_where(lacks),
+            "missing": name_gaps(lacks),
             "reason": np.select([~applies, best < worst], reasons, ""),
         },
         index=persons.index,

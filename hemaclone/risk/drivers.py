@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from hemaclone import io
+from hemaclone.uncertainty import name_gaps
 from hemaclone.vocabulary import HOTSPOTS, SILENT, TRUNCATING, spelt_consequence
 
 RULES = {
@@ -96,7 +97,7 @@ def curate_drivers(variants: io.Source, *, loci: Loci | None = None) -> pd.DataF
         driver=pd.arrays.BooleanArray(is_driver, is_undecided),
         rule=pd.arrays.IntegerArray(first + 1, ~is_driver),
         reason=reasons.astype(object)[np.where(is_driver, first, len(RULES) + is_undecided)],
-        rules_not_assessed=names_where(met.isna()),
+        rules_not_assessed=name_gaps(met.isna()),
     )
 
 
@@ -104,13 +105,6 @@ def is_silent(calls: pd.DataFrame) -> pd.Series:
     """Whether each call is synonymous or non-coding, as stated or as its spelling shows."""
     codes, changes = _distinct_changes(calls)
     return pd.Series(np.array([kind in SILENT for *_, kind in changes], bool)[codes], calls.index)
-
-
-def names_where(marks: pd.DataFrame) -> np.ndarray:
-    """For each row, the names of the columns that are true, as one text."""
-    codes, patterns = pd.factorize(marks.to_numpy(bool) @ (1 << np.arange(marks.shape[1])))
-    texts = [", ".join(str(n) for bit, n in enumerate(marks) if p >> bit & 1) for p in patterns]
-    return np.array(texts, object)[codes]
 
 
 def _distinct_changes(calls: pd.DataFrame) -> tuple[np.ndarray, list[tuple[str, str, str | None]]]:

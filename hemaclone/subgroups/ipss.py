@@ -6,7 +6,8 @@ import numpy as np
 import pandas as pd
 
 from hemaclone import io
-from hemaclone.subgroups.myeloid.fields import name_gaps, read, truth
+from hemaclone.subgroups.myeloid.fields import read, truth
+from hemaclone.uncertainty import name_gaps
 from hemaclone.vocabulary import CYTOGENETIC_CLASSES
 
 CATEGORIES = ("Very Low", "Low", "Moderate Low", "Moderate High", "High", "Very High")

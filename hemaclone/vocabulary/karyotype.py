@@ -3,37 +3,18 @@
 import re
 
 from hemaclone.text import listed, quoted
+from hemaclone.vocabulary.lesions import OF_CHROMOSOMES
 
 CYTOGENETIC_CLASSES = ("Very Good", "Good", "Intermediate", "Poor", "Very Poor")
 """The IPSS-R classes of a karyotype, the best first."""
 
-# As a report writes each, and the column of `LESIONS` that it counts towards.
+# As a report writes each lesion, and the column that it counts towards.
 _COLUMNS = {
-    "del(5q)": "del5q",
-    "-5": "del5q",
-    "-7": "minus7",
-    "del(7q)": "del7q",
-    "+8": "plus8",
-    "del(17p)": "del17_17p",
-    "-17": "del17_17p",
-    "del(20q)": "del20q",
-    "-20": "del20q",
-    "-Y": "delY",
-    "t(8;21)": "t_8_21",
-    "inv(16)": "inv_16",
-    "t(16;16)": "inv_16",
-    "t(15;17)": "t_15_17",
-    "t(9;11)": "t_9_11",
-    "t(v;11q23)": "t_v_11",
-    "t(6;9)": "t_6_9",
-    "t(9;22)": "t_9_22",
-    "t(8;16)": "t_8_16",
-    "inv(3)": "inv_3",
-    "t(3;3)": "inv_3",
-    "complex": "complex",
-    "monosomal": "monosomal",
-    "other": "other",
-}
+    written: column
+    for column, (label, *_) in OF_CHROMOSOMES.items()
+    for written in label.removesuffix(" karyotype").replace("−", "-").split("/")
+    if column != "del7_7q"  # which follows from its two kinds
+} | {"t(16;16)": "inv_16", "t(3;3)": "inv_3", "other": "other"}
 _NORMAL = re.compile(r"\s*(normal|46[\s,;]*X[XY])[\s,]*", re.IGNORECASE)
 _ISCN = re.compile(r"\s*(\d\d)\s*,\s*X[XY]?\s*(?:,(.*))?", re.IGNORECASE)
 _SUMMARIES = ("complex", "monosomal")  # words for a whole karyotype, not lesions

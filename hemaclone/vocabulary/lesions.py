@@ -6,7 +6,7 @@ from hemaclone.text import key
 from hemaclone.vocabulary.genes import OLD_SYMBOLS
 
 # Our name, then how it is written for a reader, then its other names.
-_NAMES = {
+OF_CHROMOSOMES = {
     "del5q": ("−5/del(5q)", "del 5", "del5_5q"),
     "del7_7q": ("−7/del(7q)", "del 7"),
     "minus7": ("−7", "monosomy 7"),
@@ -26,6 +26,8 @@ _NAMES = {
     "t_9_22": ("t(9;22)", "BCR::ABL1"),
     "t_8_16": ("t(8;16)", "KAT6A::CREBBP"),
     "inv_3": ("inv(3)", "inv(3)/t(3;3)", "MECOM rearranged"),
+}
+_NAMES = OF_CHROMOSOMES | {
     "FLT3_ITD": ("FLT3-ITD", "ITD"),
     "FLT3_TKD": ("FLT3-TKD",),
     "KMT2A_PTD": ("KMT2A-PTD",),

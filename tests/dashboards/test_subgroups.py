@@ -104,6 +104,14 @@ def test_a_table_gets_the_score_that_each_diagnosis_asks_for():
     assert "'ET'" in tab.result.cautions[0]
 
 
+def test_an_old_symbol_works_typed_and_uploaded():
+    assert chances(opened(0, genes="MLL3")) == chances(opened(0, genes="KMT2C"))
+    assert chances(opened(0, genes="MLL3")) != chances(opened(0, genes=""))
+    tabs = [opened(1, file=upload(pd.DataFrame({gene: [1, 0]}))) for gene in ("MLL3", "KMT2C")]
+    [old], [new] = (tab.result.downloads.values() for tab in tabs)
+    pd.testing.assert_frame_equal(old, new)
+
+
 def test_a_bare_table_is_classified_and_its_gaps_are_named():
     tab = opened(1, file=upload(pd.DataFrame({"NPM1": [1, 0], "TP35": [0, 1]})))
     assert "Classified 2 patients" in tab.result.answer

@@ -42,9 +42,8 @@ UNSEEN_PERCENT = 30
 """The share of the MDS cohort that is kept for validation."""
 
 _KINDS = {
-    "FLT3": ("FLT3_ITD", "FLT3_TKD"),
-    "CEBPA": ("CEBPA_bZIP", "CEBPA_bi"),
-    "TP53": ("TP53loh",),
+    gene: [name for name in vocabulary.LESIONS if name.startswith(gene)]
+    for gene in ("FLT3", "CEBPA", "TP53")
 }
 _SYMBOLS = [name for name in (*GENES, *ipss.INPUTS, *eln.INPUTS) if name.isupper()]
 _TYPED = {vocabulary.name_key(name): name for name in chain(_SYMBOLS, *_KINDS.values())}

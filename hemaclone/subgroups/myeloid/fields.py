@@ -86,17 +86,6 @@ def truth(values: pd.Series | pd.DataFrame) -> np.ndarray:
     return values.fillna(0.5).to_numpy(float)
 
 
-def name_gaps(is_missing: pd.DataFrame) -> np.ndarray:
-    """The marked columns of each row, as text. Each distinct pattern is spelt once."""
-    packed = np.ascontiguousarray(np.packbits(is_missing.to_numpy(bool), axis=1))
-    _, first, pattern = np.unique(
-        packed.view(f"V{packed.shape[1]}").ravel(), return_index=True, return_inverse=True
-    )
-    names = is_missing.columns.to_numpy()
-    texts = [", ".join(names[row]) for row in is_missing.to_numpy(bool)[first]]
-    return np.array(texts, object)[pattern]
-
-
 @cache
 def field_named(name: str) -> io.Field:
     """The field of a measurement, or of a gene or lesion under any of its names."""

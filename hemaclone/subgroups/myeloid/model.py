@@ -15,7 +15,7 @@ from hemaclone.subgroups.mixture import Mixture
 from hemaclone.subgroups.myeloid import fields as myeloid_fields
 from hemaclone.subgroups.myeloid import simulation as myeloid_simulation
 from hemaclone.text import Displayed, counted
-from hemaclone.uncertainty import DoubtfulResultWarning
+from hemaclone.uncertainty import DoubtfulResultWarning, name_gaps
 
 KIND = "myeloid subgroup model"
 
@@ -104,7 +104,7 @@ class MyeloidModel(Displayed):
             cluster=cluster,
             probability=result.max(axis=1).where(is_known),
             description=cluster.map(self.summary["description"]),
-            not_assessed=myeloid_fields.name_gaps(patients.isna()),
+            not_assessed=name_gaps(patients.isna()),
         )
 
     def simulate(self, size: int = 6610, rng: int | np.random.Generator = 0) -> pd.DataFrame:
