@@ -9,6 +9,7 @@ from .counts import BLOOD_COUNTS as BLOOD_COUNTS
 from .counts import BloodCount as BloodCount
 from .counts import Unit as Unit
 from .genes import HOTSPOTS as HOTSPOTS
+from .genes import OLD_SYMBOLS as OLD_SYMBOLS
 from .genes import X_LINKED as X_LINKED
 from .genes import normalise_chromosome as normalise_chromosome
 from .genes import normalise_gene as normalise_gene

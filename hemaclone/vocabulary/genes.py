@@ -32,6 +32,7 @@ OLD_SYMBOLS = {
     "UTX": "KDM6A",
     "WHSC1": "NSD2",
 }
+"""The former symbols that this field still uses, each with the gene's current one."""
 
 HOTSPOTS: Mapping[str, Sequence[str]] = MappingProxyType(
     {

@@ -61,6 +61,12 @@ def test_the_background_is_the_genes_that_were_measured_and_vary():
     assert result.equals(over_representation(RANKED, ENDS))
 
 
+def test_a_set_may_name_a_gene_by_its_old_symbol():
+    ranked = RANKED.replace({"gene": {"G0": "KMT2C"}})
+    result = over_representation(ranked, ENDS | {"top": ["MLL3", *GENES[1:20]]})
+    assert result.equals(over_representation(RANKED, ENDS))
+
+
 def test_gsea_agrees_with_plain_permutations():
     import gseapy
 

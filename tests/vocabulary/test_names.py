@@ -10,7 +10,7 @@ from hemaclone import io, subgroups, vocabulary
 from hemaclone.ehr.readers.lab_names import LabNames
 from hemaclone.subgroups import eln
 from hemaclone.text import key
-from hemaclone.vocabulary.genes import OLD_SYMBOLS
+from hemaclone.vocabulary import OLD_SYMBOLS
 
 
 @pytest.mark.parametrize(("old", "symbol"), OLD_SYMBOLS.items())

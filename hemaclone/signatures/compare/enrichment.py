@@ -11,6 +11,7 @@ from hemaclone.parallel import Seed, available_threads
 from hemaclone.signatures.compare.differential import q_values
 from hemaclone.signatures.matrix import examples, require_distinct
 from hemaclone.signatures.read.gmt import read_gmt
+from hemaclone.vocabulary import OLD_SYMBOLS
 
 GeneSets: TypeAlias = File | Mapping[str, Iterable[str]]
 
@@ -139,6 +140,8 @@ def _by_subtype(
     listing = pd.DataFrame(pairs, columns=["set", "gene"], dtype=str)
     owners, names = pd.factorize(listing["set"])
     codes, spellings = pd.factorize(listing["gene"])
+    written = _symbols(spellings)
+    current = written.map(lambda gene: OLD_SYMBOLS.get(gene, gene))  # as a matrix is read
     # A gene that never varies has a t of 0. In the background it would make every set stand out.
     measured = differential[differential["t"].abs() > 0]
     if measured.empty:
@@ -147,7 +150,7 @@ def _by_subtype(
         genes = genes.sort_values(["t", "gene"], ascending=[False, True])
         symbols = _symbols(genes["gene"])
         require_distinct(symbols, "Genes repeat:", "Average each gene's rows before testing.")
-        ranks = symbols.get_indexer(_symbols(spellings))[codes]
+        ranks = symbols.get_indexer(written.where(written.isin(symbols), current))[codes]
         owner, ranks = np.divmod(np.unique((owners * len(genes) + ranks)[ranks >= 0]), len(genes))
         parts = np.split(ranks, np.searchsorted(owner, np.arange(1, len(names))))
         members = {
