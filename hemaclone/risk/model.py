@@ -21,6 +21,7 @@ ANY_OTHER = "any other"
 LONGEST = 15
 """The most years ahead, beyond which few of the people behind such a model were followed."""
 NOTICE = "For research and teaching. This is not a medical device."
+"""What every result for one person says, once."""
 KIND = "risk model"
 _BY_RESAMPLE = ("effects", "half_vaf", "level", "slope", "ceiling")
 _PEOPLE_AT_ONCE = 2000

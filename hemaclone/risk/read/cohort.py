@@ -9,20 +9,21 @@ import pandas as pd
 
 from hemaclone import io
 from hemaclone.io import common
-from hemaclone.io.people import BLOOD_COUNTS
+from hemaclone.io.common import BLOOD_COUNTS
 from hemaclone.io.units import DAYS_PER_YEAR, TIME, YEARS, in_header
 from hemaclone.risk.cohort import Cohort, control_weights
 from hemaclone.risk.rates import UK_RATES, Rates
 from hemaclone.risk.read.variants import IN_BOTH_TABLES, START, read_drivers
 from hemaclone.text import key
+from hemaclone.vocabulary import NO, YES
 
 _OUTCOME = io.Choice(
     "aml",
     ["aml status", "aml event", "aml diagnosis", "developed aml", "incident aml", "pre aml"],
     fallbacks=["event", "case control", "case", "outcome", "diagnosis", "status", "group"],
     options={
-        0: ["no", "n", "false", "control", "ctrl", "censored", "no aml", "healthy"],
-        1: ["yes", "y", "true", "case", "aml", "pre-aml", "preaml", "event"],
+        0: [*NO, "control", "ctrl", "censored", "no aml", "healthy"],
+        1: [*YES, "case", "aml", "pre-aml", "preaml", "event"],
     },
 )
 _FOLLOW_UP = common.duration(
@@ -48,6 +49,7 @@ _FIELDS = (
 )
 _ROUNDING = 0.11  # times may be given to a tenth of a year
 _LONGEST = 100
+_MISSING = "is missing. Fill it in, or remove the row."
 
 
 def read_cohort(
@@ -135,7 +137,7 @@ def _read_rows(table: io.Table, *, own_weights: bool, chosen: bool) -> pd.DataFr
     needed = {_PERSON: person, age_field: age, common.SEX: sex, _OUTCOME: case}
     for field, values in (needed | {_COHORT: cohort}).items():
         if pd.isna(values).any():
-            table.refuse(pd.isna(values), field, "is missing. Fill it in, or remove the row.")
+            table.refuse(pd.isna(values), field, _MISSING)
     spelling, spellings = pd.factorize(cohort)
     cohort = _first(spellings, pd.factorize(pd.Index(spellings).str.casefold())[0])[spelling]
     who = pd.factorize(person)[0]
@@ -198,7 +200,7 @@ def _take_start(
 def _take_date(table: io.Table, field: io.Date) -> np.ndarray:
     """Dates as years since 1970."""
     years = (table.take(field) - np.datetime64("1970")) / np.timedelta64(1, "D") / DAYS_PER_YEAR
-    table.refuse(np.isnan(years), field, "is missing. Fill it in, or remove the row.")
+    table.refuse(np.isnan(years), field, _MISSING)
     return years
 
 
@@ -210,7 +212,7 @@ def _end_of_follow_up(table: io.Table, who: np.ndarray, start: np.ndarray) -> np
         end = start + _take_date(table, _END_DATE) - _take_date(table, common.SAMPLE_DATE)
     else:
         end = table.take(_FOLLOW_UP)
-        table.refuse(np.isnan(end), field, "is missing. Fill it in, or remove the row.")
+        table.refuse(np.isnan(end), field, _MISSING)
     if (differs := abs(end - _first(end, who)) > _ROUNDING).any():
         end = start + end
         if (abs(end - _first(end, who)) > _ROUNDING).any():

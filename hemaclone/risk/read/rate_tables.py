@@ -8,7 +8,7 @@ import pandas as pd
 from hemaclone import io
 from hemaclone.io import common
 
-SEXES = ("male", "female")
+SEXES = tuple(common.SEX.options)
 
 _AGE = io.Text(
     "age",

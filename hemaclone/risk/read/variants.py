@@ -12,8 +12,6 @@ import pandas as pd
 from hemaclone import io
 from hemaclone.io import common
 from hemaclone.io.units import YEARS
-from hemaclone.io.variants import fields as variant_fields
-from hemaclone.io.variants.vcf import is_vcf
 from hemaclone.risk.drivers import is_silent
 from hemaclone.text import counted, key, quoted
 
@@ -59,7 +57,7 @@ def _read(
             columns.pop(shared, None)
     timing = {"start": columns.pop("start")} if "start" in columns else {}
     unit = {"start": units.pop("start")} if "start" in units else {}
-    has_loci = any(key(name) in variant_fields.CHROMOSOME.keys[0] for name in header)
+    has_loci = any(key(name) in io.variant_fields.CHROMOSOME.keys[0] for name in header)
     calls = io.read_variants(
         source, columns, units=units, require=["person", "gene", "vaf"], keep_others=True
     )
@@ -77,7 +75,7 @@ def _header(source: Sources) -> list[str]:
     if isinstance(source, pd.DataFrame):
         return list(map(str, source.columns))
     is_file = isinstance(source, str | os.PathLike) and Path(source).expanduser().is_file()
-    if not (is_file or isinstance(source, io.Upload)) or is_vcf(source):
+    if not (is_file or isinstance(source, io.Upload)) or io.is_vcf(source):
         return []
     fields = [common.PERSON, common.GENE, common.VAF]
     return io.Table(source, fields, may_be_empty=True).header

@@ -5,7 +5,7 @@ from lifelines import CoxPHFitter
 from scipy import special
 
 from hemaclone import io, risk
-from hemaclone.risk.paper.models import _Breslow
+from hemaclone.risk.paper.classifiers import _Breslow
 
 
 def simulate(effect, size=1000):
