@@ -126,7 +126,7 @@ class InputError(ValueError):
         column = None if self.column is None else f"column {quoted(self.column)}"
         place = ", ".join(filter(None, (self.source, row, column)))
         sentences = [self.problem if self.problem.startswith(place) else f"{place}: {self.problem}"]
-        asked = self.question and wording(self.question)
+        asked = wording(self.question) if self.question else None
         if advice := ", or ".join(filter(None, (self.remedy, asked))):
             sentences.append(f"{advice[0].upper()}{advice[1:]}.")
         if self.other_rows:

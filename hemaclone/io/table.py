@@ -231,6 +231,7 @@ class Table:
         return frame
 
     def _record(self, unused: tuple[str, ...]) -> Reading:
+        inferred = (question for column in self._taken.values() for question in column.questions)
         return Reading(
             source=self.name,
             rows=int(self.kept.sum()),
@@ -241,7 +242,7 @@ class Table:
             notes=(*self._layout.notes, *self._layout.warnings),
             row_word=self._layout.row_word,
             earlier=self._earlier,
-            questions=tuple(q for c in (self._layout, *self._taken.values()) for q in c.questions),
+            questions=(*self._layout.questions, *inferred),
         )
 
     def _is_copy(self, one: int, other: int) -> bool:

@@ -8,7 +8,6 @@ from hemaclone.vocabulary import BLOOD_COUNTS, Unit
 
 DAYS_PER_YEAR = 365.25
 
-
 YEARS = Unit("years", 1, ("year", "yrs", "yr", "y"))
 TIME = (
     YEARS,
@@ -20,7 +19,6 @@ FRACTION = (
     Unit("fraction", 1, ("proportion", "0-1"), typical=(0, 1)),
     Unit("percent", 100, ("percentage", "pct", "perc"), typical=(1, float("inf"))),
 )
-HAEMOGLOBIN = BLOOD_COUNTS["haemoglobin"].units
 
 
 def named(text: str, units: Sequence[Unit]) -> Unit | None:
@@ -29,7 +27,7 @@ def named(text: str, units: Sequence[Unit]) -> Unit | None:
 
 
 def is_unit(text: str) -> bool:
-    return named(text, (*TIME, *FRACTION, *HAEMOGLOBIN)) is not None or bool(
+    return named(text, (*TIME, *FRACTION, *BLOOD_COUNTS["haemoglobin"].units)) is not None or bool(
         re.fullmatch(r"\S{0,8}/[dmµμu]?l|fl|pg", text, re.IGNORECASE)
     )
 

@@ -18,6 +18,7 @@ from hemaclone.io.units import is_unit
 from hemaclone.text import key, listed, quoted
 from hemaclone.vocabulary import MISSING
 
+FRAME = "the table"  # what messages call a DataFrame
 ROW_ID = "row id"
 """The name given to a first column, or an index, that has none."""
 
@@ -93,7 +94,7 @@ def as_text(cells: pa.ChunkedArray | pd.Series) -> pa.ChunkedArray:
 def find_table(source: Source, sheet: str | None, is_name: Callable[[str], bool]) -> Layout:
     """Open a source. `is_name` says whether a cell is a column name that the reader knows."""
     if isinstance(source, pd.DataFrame):
-        return _from_frame("the table", source, source.index, "row index")
+        return _from_frame(FRAME, source, source.index, "row index")
     return find_in_file(load(source), sheet, is_name)
 
 

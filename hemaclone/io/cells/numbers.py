@@ -4,8 +4,6 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from hemaclone.vocabulary import BLANK, MISSING, NO_NUMBER  # noqa: F401
-
 _PLAIN = r"^[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?$"
 _GROUPED = r"^[-+]?[1-9]\d{{0,2}}([{0}]\d{{3}})+([{1}]\d*)?$"
 _EITHER = r"^[-+]?[1-9]\d{{0,2}}[{0}]\d{{3}}$"  # 1,234 is about one or about a thousand

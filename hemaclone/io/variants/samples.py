@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from hemaclone.io import common
+from hemaclone.io.cells.layout import FRAME
 from hemaclone.io.errors import InputError, Question
 from hemaclone.io.record import Reading, reading
 from hemaclone.io.sources import Source
@@ -60,11 +61,9 @@ def with_sheet(
     calls: pd.DataFrame, record: Reading, sheet: pd.DataFrame
 ) -> tuple[dict[str, np.ndarray], list[str]]:
     """The columns that the sheet gives to the calls, and sentences for the reading record."""
-    name = reading(sheet).source.replace("the table", "the sample sheet")
+    name = "the sample sheet" if (source := reading(sheet).source) == FRAME else source
     which_sample = Question("columns", "sample", (*record.columns.values(), *record.unused))
-    ours = theirs = [
-        column for column in ("person", "visit") if column in calls and column in sheet
-    ]
+    ours = theirs = [key for key in ("person", "visit") if key in calls and key in sheet]
     samples = sheet.get("sample", ())
     if "sample" in calls and "sample" in sheet:
         ours = theirs = ["sample"]
@@ -84,7 +83,8 @@ def with_sheet(
     if listing.has_duplicates:
         raise InputError(
             f"{name} has different rows for {what} {_listed(listing[listing.duplicated()])}. Keep "
-            "one for each, or give both tables a column that tells the samples apart."
+            "one for each, or give both tables a column that tells the samples apart.",
+            source=name,
         )
     rows = listing.get_indexer(wanted)
     if (rows < 0).any():
@@ -104,7 +104,9 @@ def with_sheet(
             at = clash.argmax()
             raise InputError(
                 f"{name} gives {what} {_listed(wanted[[at]])} the {column} {quoted(new[at])}, but "
-                f"the variants give {quoted(own[at])}. Correct one of them."
+                f"the variants give {quoted(own[at])}. Correct one of them.",
+                source=name,
+                field=column,
             )
         given[column] = np.where(pd.notna(new), new, np.where(pd.notna(own), own, new))
     notes = [f"Took {listed([*given]) or 'nothing'} from {name}, by {what}."]
