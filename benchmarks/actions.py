@@ -88,8 +88,7 @@ def functions(part):
 
 
 def _tab(package, place):
-    tabs = import_module(f"pages.{package}").tabs
-    return (tabs(lambda: place) if package == "signatures" else tabs())[place]
+    return import_module(f"pages.{package}").tabs()[place]
 
 
 def _act(tab, action):
@@ -140,8 +139,7 @@ def _tab_cases(package, place, layout):
     if files:
         yield Case(f"{title}: upload", upload)
     for name, control in layout.controls.items():
-        hidden = isinstance(control, ui.Upload) or not control.view.visible
-        if not hidden and name not in cases.READER_OPTIONS:
+        if not isinstance(control, ui.Upload):
             yield Case(f"{title}: {name}", partial(move, name), scales=bool(files))
 
 

@@ -245,9 +245,6 @@ TYPED = {
     "name": "Simulated",
 }
 
-# These only read the file again, which the upload has timed.
-READER_OPTIONS = {"columns", "units", "sheet", "clinical_sheet", "orientation", "scale"}
-
 PEERS = [
     "mpn_abc.py",
     "fitness_least_squares.py",

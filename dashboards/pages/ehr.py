@@ -3,7 +3,6 @@
 It opens on a shipped summary. DuckDB and xgboost load only for an upload.
 """
 
-import threading
 import zipfile
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -16,7 +15,8 @@ import panel as pn
 from hemaclone import ehr, io, saved, ui
 from hemaclone.ehr import INCIDENCE, SPECIFICITIES, Summary, plots, screening_yield
 from hemaclone.ehr.plots import PAPER_SENSITIVITY, PAPER_SPECIFICITY, people
-from hemaclone.ui.kit import look
+from pages.shared import picked
+from pages.uploads import Chooser, Upload, table_options
 
 UPLOAD_LIMIT = 100_000_000  # bytes
 SIMULATED = (
@@ -87,9 +87,15 @@ def analyse(
 
 
 def screening(
-    study: Study, *, specificity: float, incidence: float, **sequencing: float
+    *,
+    file: Upload[Study],
+    specificity: float,
+    incidence: float,
+    progress: Progress | None = None,
+    **sequencing: float,
 ) -> ui.Result:
     """What a threshold means for 100,000 people, beside the paper's."""
+    study = file.read(progress=progress) if file else example()
     if (summary := study.summary) is None:
         return ui.Result(study.refusal, study.source, tables=study.tables, cautions=study.cautions)
     point = summary.operating_points.loc[specificity]
@@ -123,8 +129,11 @@ def screening(
     )
 
 
-def history(study: Study, *, test: str | None) -> ui.Result:
+def history(
+    *, extract: Upload[Study], test: str | None, progress: Progress | None = None
+) -> ui.Result:
     """One test before diagnosis, and its place among all that the model uses."""
+    study = extract.read(progress=progress) if extract else example()
     if (summary := study.summary) is None:
         return ui.Result(study.refusal, study.source, tables=study.tables, cautions=study.cautions)
     table, shares = summary.trajectories, summary.importances["importance"]
@@ -138,7 +147,7 @@ def history(study: Study, *, test: str | None) -> ui.Result:
     if not tests:
         answer += " No test has enough results to draw."
         return ui.Result(answer, study.source, figures, cautions=study.cautions)
-    test = test if test and test in tests else tests[0]
+    test = picked(test, tests)
     return ui.Result(
         f"{test} supplies {shares.get(test, 0):.1%} of what the model learns (its gain). {answer}",
         f"{study.source} Boxes hold the middle half of people, and zero is usual for their age "
@@ -164,9 +173,16 @@ def template() -> bytes:
 
 def tabs() -> tuple[ui.Tab, ui.Tab]:
     """Make one visitor's tabs, which share the extract chosen on the first."""
-    options = ui.reader_options(columns="person = MRN; date = Taken", units="RDW = %")
-    upload = _ZipUpload()
-    files = {"file": upload, "columns": options["columns"], "units": options["units"]}
+    chooser = Chooser(
+        "Your extract",
+        "A zip of OMOP, MEDS or plain tables.",
+        reader=analyse,
+        options=table_options("person = MRN; date = Taken", "RDW = %", sheet=False),
+        template=io.Upload("template.zip", template()),
+        limit=UPLOAD_LIMIT,
+        kept="unpacked to a private temporary folder, which is removed afterwards",
+        if_larger="In a notebook, ehr.read takes a folder of any size.",
+    )
     sliders = {
         "specificity": ui.Slider(
             "Specificity of the flag",
@@ -196,94 +212,20 @@ def tabs() -> tuple[ui.Tab, ui.Tab]:
             percent=True,
         ),
     }
-    study = _Latest()
-
-    def first(
-        *,
-        file: io.Upload | None,
-        columns: dict[str, str],
-        units: dict[str, str],
-        progress: Progress | None = None,
-        **settings: float,
-    ) -> ui.Result:
-        return screening(study(file, columns, units, progress), **settings)
-
-    def second(*, test: str | None, progress: Progress | None = None) -> ui.Result:
-        file, columns, units = (control.get() for control in files.values())
-        return history(study(file, columns, units, progress), test=test)
-
     menu = ui.Menu("Test", "In order of importance. Choose your extract on the first tab.")
     # Only an upload takes a thread and a progress bar, so that the example is prompt.
     tab = partial(
-        ui.Tab, working="Analysing your extract…", counts_steps=True, slow=lambda: upload.size > 0
+        ui.Tab,
+        working="Analysing your extract…",
+        counts_steps=True,
+        slow=lambda: bool(chooser.chosen),
     )
     return (
-        tab("Screening", first, sliders | files),
-        tab("Before diagnosis", second, {"test": menu}),
+        tab("Screening", screening, {**sliders, "file": chooser}),
+        tab("Before diagnosis", history, {"test": menu}, borrowed={"extract": chooser}),
     )
 
 
 def page() -> pn.Column:
     """Make one visitor's dashboard."""
-    made = tabs()
-    whole = ui.page("Early warning from health records", *made)
-    # A tab catches up with an upload as it comes to the front.
-    whole.select(pn.Tabs)[0].param.watch(lambda event: made[event.new].set(), "active")
-    return whole
-
-
-class _Latest:
-    """One visitor's study, so that no slider or second tab repeats its analysis."""
-
-    def __init__(self) -> None:
-        self._lock = threading.Lock()
-        self._asked: object = None
-        self._study = example()
-
-    def __call__(
-        self,
-        file: io.Upload | None,
-        columns: dict[str, str],
-        units: dict[str, str],
-        progress: Progress | None = None,
-    ) -> Study:
-        if file is None:
-            self._asked, self._study = None, example()
-            return example()
-        with self._lock:
-            if (asked := (file, columns, units)) != self._asked:
-                self._study = analyse(file, columns, units, progress)
-                self._asked = asked
-            return self._study
-
-
-class _ZipUpload(ui.Upload):
-    """An upload whose template is a zip, and which is decoded once however the sliders move."""
-
-    def __init__(self) -> None:
-        super().__init__("Your extract", "", template=pd.DataFrame(), limit=UPLOAD_LIMIT)
-        self._file: io.Upload | None = None
-        button = self.view.select(pn.widgets.FileDownload)[0]
-        button.param.update(callback=lambda: BytesIO(template()), filename="template.zip")
-        self.view.select(pn.pane.HTML)[-1].object = look.markup(
-            "<p class=help>{}</p>",
-            f"A zip of OMOP, MEDS or plain tables, up to {UPLOAD_LIMIT // 10**6} MB. It is "
-            "unpacked to a private temporary folder, which is removed afterwards.",
-        )
-
-    def get(self) -> io.Upload | None:
-        if self.size > UPLOAD_LIMIT:
-            raise ValueError(
-                f"The zip is {self.size / 1e6:,.4g} MB, and an upload may be at most "
-                f"{UPLOAD_LIMIT // 10**6} MB. In a notebook, ehr.read takes a folder of any size."
-            )
-        self._file = self._file or super().get()
-        return self._file
-
-    @property
-    def size(self) -> int:
-        return self._choose.tags[1] if self._choose.tags else 0
-
-    def _changed(self) -> None:
-        self._file = None
-        super()._changed()
+    return ui.page("Early warning from health records", *tabs())

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cache, cached_property, lru_cache, partial
 from typing import Any
 
@@ -13,7 +13,11 @@ import panel as pn
 
 from hemaclone import datasets, fitness, io, ui
 from hemaclone.fitness import plots
-from hemaclone.text import counted
+from hemaclone.text import counted, percent, probability
+from pages import examples
+from pages.examples import Data
+from pages.shared import depth_slider, filled, picked
+from pages.uploads import Chooser, Upload, table_options
 
 YEARS = 10
 UPLOAD_LIMIT = 20_000_000  # bytes
@@ -29,29 +33,28 @@ TEMPLATE = pd.DataFrame(
     }
 )
 _KEY = ["person", "gene", "variant"]
-_DEPTHS = (100, 200, 500, 1000, 2000, 5000, 10_000)
 _VAFS = (0.005, 0.01, 0.02, 0.03, 0.04, 0.05, 0.1, 0.15, 0.2, 0.3, 0.4)
 _HORIZON = 40  # years, past which a waiting time is infinite
 _GENES_DRAWN = 16
 _FIRST_SHOWN = "PD34493"  # in SardiNIA: a fast clone overtaking a slow one
+_example = examples.example(
+    ["fabre2022"],
+    published=("real people of the SardiNIA study", lambda: datasets.fabre2022()),
+    simulated=("people", lambda: fitness.simulate(150, rng=0)),
+)
 
 
-@dataclass(eq=False)
-class Data:
-    """A table of calls, where it comes from, and its latest fits.
+class Fits:
+    """A table of calls, and its latest fits.
 
     An example is fitted with the shipped prior, which is quick. An upload is fitted once as a
     whole, so that both tabs give the same numbers.
     """
 
-    calls: pd.DataFrame
-    source: str
-    simulated: bool = False
-    reading: io.Reading | None = None
-
-    def __post_init__(self) -> None:
-        self._fit = lru_cache(maxsize=4 if self.reading else 32)(self._fit_anew)
-        self.plot = lru_cache(4)(partial(plots.person, simulated=self.simulated))
+    def __init__(self, data: Data[pd.DataFrame]) -> None:
+        self.data, self.calls, self._is_upload = data, data.content, data.reading is not None
+        self._fit = lru_cache(maxsize=4 if self._is_upload else 32)(self._fit_anew)
+        self.plot = lru_cache(4)(partial(plots.person, simulated=data.simulated))
 
     @cached_property
     def people(self) -> list[str]:
@@ -65,10 +68,10 @@ class Data:
 
     def fit(self, depth: float, person: str | None = None) -> fitness.Result:
         """Return a fit that includes this person, or everyone."""
-        return self._fit(None if self.reading else person, 1000 if self.has_depths else depth)
+        return self._fit(None if self._is_upload else person, 1000 if self.has_depths else depth)
 
     def _fit_anew(self, person: str | None, depth: float) -> fitness.Result:
-        if self.reading:
+        if self._is_upload:
             return fitness.fit(self.calls, depth=depth)
         prior = fitness.pretrained()
         if person is not None:
@@ -78,58 +81,25 @@ class Data:
 
     def describe(self, result: fitness.Result, depth: float) -> str:
         assumed = "" if self.has_depths else f" Calls with no depth are given {depth:,.0f} reads."
-        return f"{self.source} Prior from {result.prior.cohort}.{assumed}"
+        return f"{self.data.source} Prior from {result.prior.cohort}.{assumed}"
 
 
-class Uploads:
-    """One visitor's latest files, so that a slider neither reads nor fits them again."""
-
-    def __init__(self) -> None:
-        self._read = lru_cache(maxsize=2)(_read)
-
-    def get(
-        self,
-        file: io.Upload | None,
-        columns: dict[str, str],
-        units: dict[str, str],
-        sheet: str | None,
-    ) -> Data:
-        """Return the file's data, or the example if there is no file."""
-        if file is None:
-            return _example(real=datasets.available("fabre2022"))
-        return self._read(file, tuple(columns.items()), tuple(units.items()), sheet)
+_example_fits = cache(Fits)
 
 
-def _read(file: io.Upload, columns: Any, units: Any, sheet: str | None) -> Data:
-    calls = io.read_variants(
-        file, dict(columns), units=dict(units), sheet=sheet, require=["age", "gene", "vaf"]
-    )
+def _read(file: io.Upload, **options: Any) -> Fits:
+    calls = io.read_variants(file, require=["age", "gene", "vaf"], **options)
     source = f"Your file {file.name}: {counted(len(calls), 'call')}."
-    return Data(calls, source, reading=io.reading(calls))
-
-
-@cache
-def _example(*, real: bool) -> Data:
-    if real:
-        return Data(datasets.fabre2022(), "An example: real people of the SardiNIA study.")
-    source = "An example: simulated people. Run 'hemaclone fetch' to see real ones here."
-    return Data(fitness.simulate(150, rng=0), source, simulated=True)
+    return Fits(Data(calls, source, reading=io.reading(calls)))
 
 
 def one_person(
-    uploads: Uploads,
-    *,
-    person: str | None,
-    vaf: float,
-    next_depth: float,
-    depth: float,
-    **file: Any,
+    *, file: Upload[Fits], person: str | None, vaf: float, next_depth: float, depth: float
 ) -> ui.Result:
     """Show one person's variants: how fast they grow, since when, and what comes next."""
-    data = uploads.get(**file)
-    if person is None or person not in data.people:
-        person = _FIRST_SHOWN if _FIRST_SHOWN in data.people else data.people[0]
-    result = data.fit(depth, person)
+    fits = file.read() if file else _example_fits(_example())
+    person = picked(person if person in fits.people else _FIRST_SHOWN, fits.people)
+    data, result = fits.data, fits.fit(depth, person)
     waits = result.time_to(vaf, within=YEARS, person=person).set_index(_KEY).add_prefix("to_vaf_")
     clones = result.clones.join(waits, on=_KEY)
     clones["follow_up_years"] = result.follow_up(next_depth, person=person)["years"]
@@ -139,30 +109,29 @@ def one_person(
     )
     clones = clones.sort_values("fitness", ascending=False, ignore_index=True)
 
-    label = " (simulated)" if data.simulated else ""
-    name = f"Variants, with 90% intervals{label}"
+    name = f"Variants, with 90% intervals{data.label}"
     tables = {
         name: _readable(clones, vaf),
-        f"Probably in the same cells{label}": _readable_pairs(shared),
-        f"Set aside{label}": set_aside.drop(columns="person").rename(columns=str.capitalize),
+        f"Probably in the same cells{data.label}": _readable_pairs(shared),
+        f"Set aside{data.label}": set_aside.drop(columns="person").rename(columns=str.capitalize),
     }
     answer, figures = "None of this person's variants can be modelled; the table says why.", {}
     if len(clones):
         answer = _about_person(clones, vaf, next_depth, result.fdr)
-        figures["Trajectories"] = data.plot(result, person, YEARS, next_depth)
+        figures["Trajectories"] = fits.plot(result, person, YEARS, next_depth)
     return ui.Result(
         answer=answer,
         source=(
-            f"{data.describe(result, depth)} Onsets assume {result.pool_size:,.0f} stem cells. "
+            f"{fits.describe(result, depth)} Onsets assume {result.pool_size:,.0f} stem cells. "
             "Fitness is for a VAF of 1%, since large clones may slow. On real people, forecasts "
             "were about as good as the last reading."
         ),
         cautions=[*result.doubts, *_losses(set_aside), *_early(clones)],
         reading=data.reading,
         figures=figures,
-        tables={name: table for name, table in tables.items() if len(table)},
+        tables=filled(tables),
         downloads={name: clones.assign(to_vaf=vaf, follow_up_depth=next_depth)},
-        menus={"person": (data.people, person)},
+        menus={"person": (fits.people, person)},
     )
 
 
@@ -178,7 +147,7 @@ def _about_person(clones: pd.DataFrame, vaf: float, depth: float, fdr: float) ->
         best = serial.loc[serial["p_growing"].idxmax()]
         return (
             f"No variant is clearly growing. The likeliest is {_name(best)}, whose probability of "
-            f"growth is {ui.probability(best['p_growing'])}, counting what its gene suggests."
+            f"growth is {probability(best['p_growing'])}, counting what its gene suggests."
         )
     top = growing.iloc[0]
     count = (
@@ -187,10 +156,10 @@ def _about_person(clones: pd.DataFrame, vaf: float, depth: float, fdr: float) ->
         f"{fdr:.0%}. {'The fastest, ' + _name(top) + ',' if len(growing) > 1 else _name(top)}"
     )
     reach = (
-        f"is already at a VAF of {100 * vaf:g}% or more"
+        f"is already at a VAF of {percent(vaf)} or more"
         if top["to_vaf_upper"] == 0
-        else f"its chance of reaching a VAF of {100 * vaf:g}% within {YEARS} years is "
-        + ui.probability(top["to_vaf_probability"])
+        else f"its chance of reaching a VAF of {percent(vaf)} within {YEARS} years is "
+        + probability(top["to_vaf_probability"])
     )
     wait = top["follow_up_years"]
     retest = (
@@ -213,11 +182,11 @@ def _readable(clones: pd.DataFrame, vaf: float) -> pd.DataFrame:
     table = pd.DataFrame(
         {
             "Variant": [_name(row) for _, row in clones.iterrows()],
-            "Last VAF": [f"{100 * value:.3g}%" for value in clones["vaf"]],
+            "Last VAF": clones["vaf"].map(percent),
             "Fitness per year": interval(["fitness", "lower", "upper"], _signed),
-            "P(growing)": clones["p_growing"].map(ui.probability),
+            "P(growing)": clones["p_growing"].map(probability),
             "Age at onset": interval(["onset", "onset_lower", "onset_upper"], _age),
-            f"Years to VAF {100 * vaf:g}%": np.where(clones["to_vaf_upper"] == 0, "reached", waits),
+            f"Years to VAF {percent(vaf)}": np.where(clones["to_vaf_upper"] == 0, "reached", waits),
             "Years to retest": clones["follow_up_years"].map(_years),
         }
     )
@@ -229,25 +198,23 @@ def _readable_pairs(shared: pd.DataFrame) -> pd.DataFrame:
         {
             "Variant": shared["gene"] + " " + shared["variant"],
             "With": shared["other_gene"] + " " + shared["other_variant"],
-            "P(same clone)": shared["p_shared"].map(ui.probability),
+            "P(same clone)": shared["p_shared"].map(probability),
             "Too large to be apart": np.where(shared["overlap"], "yes", "no"),
         }
     )
 
 
-def cohort(
-    uploads: Uploads, *, vaf: float, cutoff: float, fdr: float, depth: float, **file: Any
-) -> ui.Result:
+def cohort(*, file: Upload[Fits], vaf: float, cutoff: float, fdr: float, depth: float) -> ui.Result:
     """Compare what the VAF threshold, DIF and the Bayesian fit keep, and show fitness by gene."""
-    data = uploads.get(**file)
-    result = data.fit(depth)
+    fits = file.read() if file else _example_fits(_example())
+    data, result = fits.data, fits.fit(depth)
     # The same calls as result.at(fdr=fdr), without working out every onset again.
     clones = result.clones.assign(growing=result.clones["q_value"] <= fdr)
-    threshold = fitness.threshold_filter(data.calls, vaf=vaf)
+    threshold = fitness.threshold_filter(fits.calls, vaf=vaf)
     kept = pd.DataFrame({"Threshold": threshold["kept"]})
     cautions = [*result.doubts, *_losses(result.set_aside)]
     try:
-        kept["DIF"] = fitness.dif_filter(data.calls, cutoff=cutoff)["kept"]
+        kept["DIF"] = fitness.dif_filter(fits.calls, cutoff=cutoff)["kept"]
     except io.InputError:
         cautions.append(
             "DIF is left out: it needs several synonymous variants, followed over visits, to "
@@ -269,23 +236,22 @@ def cohort(
             "Growing in the fit": kept[kept["Bayesian"]].sum(),
         }
     )
-    label = " (simulated)" if data.simulated else ""
     variants = clones.join(kept).sort_values("fitness", ascending=False, ignore_index=True)
-    name = f"Variants, with 90% intervals{label}"
+    name = f"Variants, with 90% intervals{data.label}"
     tables = {
-        f"What each filter keeps{label}": summary.rename_axis("Filter"),
-        f"Set aside{label}": result.set_aside,
-        f"Genes, with 90% intervals{label}": result.genes,
+        f"What each filter keeps{data.label}": summary.rename_axis("Filter"),
+        f"Set aside{data.label}": result.set_aside,
+        f"Genes, with 90% intervals{data.label}": result.genes,
         name: variants[[*_KEY, "vaf", "fitness", "lower", "upper", "p_growing", *kept]],
     }
     return ui.Result(
         answer=(
             f"Of {counted((clones['visits'] > 1).sum(), 'variant')} with two or more visits, a VAF "
-            f"threshold of {100 * vaf:g}% keeps {counts['Threshold']:,}{dif} and the Bayesian fit "
-            f"finds {counts['Bayesian']:,} growing at a false discovery rate of {100 * fdr:g}%. "
+            f"threshold of {percent(vaf)} keeps {counts['Threshold']:,}{dif} and the Bayesian fit "
+            f"finds {counts['Bayesian']:,} growing at a false discovery rate of {percent(fdr)}. "
             f"{'All three' if dif else 'Both'} agree on keeping {kept.all(axis=1).sum():,}."
         ),
-        source=data.describe(result, depth),
+        source=fits.describe(result, depth),
         cautions=cautions,
         reading=data.reading,
         figures={
@@ -293,7 +259,7 @@ def cohort(
             "Genes": plots.genes(result, fewest=_fewest(result.genes), simulated=data.simulated),
             "Growth": plots.growth(result, fdr=fdr, simulated=data.simulated),
         },
-        tables={name: table for name, table in tables.items() if len(table)},
+        tables=filled(tables),
         downloads={name: variants},
     )
 
@@ -306,7 +272,6 @@ def _fewest(genes: pd.DataFrame) -> int:
 
 def tabs() -> tuple[ui.Tab, ui.Tab]:
     """Make one visitor's tabs."""
-    uploads = Uploads()
     personal = {
         "person": ui.Menu("Person", "From the example, or from your file."),
         "vaf": ui.Slider(
@@ -316,14 +281,11 @@ def tabs() -> tuple[ui.Tab, ui.Tab]:
             value=0.2,
             percent=True,
         ),
-        "next_depth": ui.Slider(
-            "Depth of the next test (reads)",
-            "Sets the bands, and how soon a retest would show growth (80% power).",
-            values=_DEPTHS,
-            value=1000,
+        "next_depth": depth_slider(
+            "the next test", "Sets the bands, and how soon a retest would show growth (80% power)."
         ),
     }
-    filters = {
+    filters: dict[str, ui.Control] = {
         "vaf": ui.Slider(
             "Threshold (VAF)",
             "Keeps a variant that reaches this at any visit.",
@@ -345,22 +307,11 @@ def tabs() -> tuple[ui.Tab, ui.Tab]:
             percent=True,
         ),
     }
-    return (
-        ui.Tab(
-            "One person",
-            partial(one_person, uploads),
-            personal | _inputs(),
-            working="Fitting…",
-            remember=True,
-        ),
-        ui.Tab(
-            "A cohort",
-            partial(cohort, uploads),
-            filters | _inputs(),
-            working="Fitting…",
-            remember=True,
-        ),
-    )
+    first = _chooser()
+    personal |= {"depth": _past_depth(), "file": first}
+    filters |= {"depth": _past_depth(), "file": _chooser(twin=first)}
+    tab = partial(ui.Tab, working="Fitting…", remember=True)
+    return tab("One person", one_person, personal), tab("A cohort", cohort, filters)
 
 
 def page() -> pn.Column:
@@ -368,23 +319,21 @@ def page() -> pn.Column:
     return ui.page("Clonal fitness", *tabs())
 
 
-def _inputs() -> dict[str, ui.Control]:
-    return {
-        "depth": ui.Slider(
-            "Depth of past tests (reads)",
-            "Only for calls that state none; these are refitted.",
-            values=_DEPTHS,
-            value=1000,
-        ),
-        "file": ui.Upload(
-            "Your variants",
-            "A row per variant and visit: person, age in years, gene, variant and vaf, with depth "
-            "if known. CSV or Excel.",
-            template=TEMPLATE,
-            limit=UPLOAD_LIMIT,
-        ),
-        **ui.reader_options(columns="age = Age at test; vaf = AF", units="vaf = percent"),
-    }
+def _past_depth() -> ui.Slider:
+    return depth_slider("past tests", "Only for calls that state none; these are refitted.")
+
+
+def _chooser(twin: Chooser | None = None) -> Chooser:
+    return Chooser(
+        "Your variants",
+        "A row per variant and visit: person, age in years, gene, variant and vaf, with depth "
+        "if known. CSV or Excel.",
+        reader=_read,
+        options=table_options(),
+        twin=twin,
+        template=TEMPLATE,
+        limit=UPLOAD_LIMIT,
+    )
 
 
 def _losses(set_aside: pd.DataFrame) -> list[str]:

@@ -7,8 +7,10 @@ import panel as pn
 
 from hemaclone import datasets, io, mpn, ui
 from hemaclone.mpn import plots
-from hemaclone.mpn.model import K_M
-from hemaclone.text import counted
+from hemaclone.text import counted, percent, probability
+from pages import examples
+from pages.examples import Data
+from pages.uploads import Chooser, Upload, table_options
 
 PEOPLE_DRAWN = 30
 UPLOAD_LIMIT = 20_000_000  # bytes: a thousand for each of the most patients that can be fitted
@@ -27,6 +29,14 @@ PRESETS = {
     ]
 }
 _VAFS = (0.0001, 0.0002, 0.0005, 0.001, 0.002, 0.005, 0.01, 0.02, 0.05, 0.1)
+_example = examples.example(
+    ["williams2022"],
+    published=(
+        "the real JAK2 V617F patients of Williams et al. (2022)",
+        lambda: datasets.jak2_carriers("williams2022"),
+    ),
+    simulated=("JAK2 carriers", lambda: mpn.simulate(mpn.JAK2, 15, measure="colonies", rng=0)),
+)
 
 
 def explore(*, detection_vaf: float, late_fraction: float, **parameters: float) -> ui.Result:
@@ -58,39 +68,29 @@ def explore(*, detection_vaf: float, late_fraction: float, **parameters: float) 
     )
 
 
-def fit(
-    *, file: io.Upload | None, detection_vaf: float | None, k_m: float, **reader_options: Any
-) -> ui.Result:
-    """Fit an uploaded table of patients, or the example if there is none."""
-    simulated = file is None and not datasets.available("williams2022")
-    if file is not None:
-        patients = mpn.read_patients(file, **reader_options)
-        source = f"Your file {file.name}: {counted(len(patients), 'patient')}."
-    elif simulated:
-        patients = mpn.simulate(mpn.JAK2, 15, measure="colonies", rng=0)
-        source = (
-            f"An example: {len(patients)} simulated JAK2 carriers. "
-            "Run 'hemaclone fetch' to see real ones here."
-        )
-    else:
-        patients = datasets.jak2_carriers("williams2022")
-        source = f"An example: {len(patients)} real JAK2 V617F patients of Williams et al. (2022)."
+def _read(file: io.Upload, **options: Any) -> Data[pd.DataFrame]:
+    patients = mpn.read_patients(file, **options)
+    source = f"Your file {file.name}: {counted(len(patients), 'patient')}."
+    return Data(patients, source, reading=io.reading(patients))
 
-    posterior = mpn.fit(patients, detection_vaf=detection_vaf, k_m=k_m)
-    onsets = mpn.onset_ages(posterior)
-    label = " (simulated)" if simulated else ""
+
+def fit(*, file: Upload[Data[pd.DataFrame]], detection_vaf: float | None, k_m: float) -> ui.Result:
+    """Fit an uploaded table of patients, or the example if there is none."""
+    data = file.read() if file else _example()
+    posterior = mpn.fit(data.content, detection_vaf=detection_vaf, k_m=k_m)
+    onsets, simulated = mpn.onset_ages(posterior), data.simulated
     delta, _, onset = posterior.summary.itertuples()
     return ui.Result(
         answer=(
             f"The mutation arises at a mean age of {onset.mean:.0f} years (90% interval "
             f"{onset.lower:.0f} to {onset.upper:.0f}) and gives an advantage Δ of {delta.mean:.3f} "
             f"({delta.lower:.3f} to {delta.upper:.3f}). The probability that it arose before birth "
-            f"in every patient is {ui.probability(posterior.p_fetal)} "
+            f"in every patient is {probability(posterior.p_fetal)} "
             f"(Bayes factor {posterior.bayes_factor:.2g})."
         ),
-        source=source,
+        source=data.source,
         cautions=posterior.doubts,
-        reading=io.reading(patients) if file is not None else None,
+        reading=data.reading,
         figures={
             "Fit": plots.bands(posterior, simulated=simulated),
             "Onsets": plots.onsets(onsets, simulated=simulated),
@@ -102,8 +102,8 @@ def fit(
             ),
         },
         tables={
-            f"Estimates with 90% intervals{label}": posterior.summary.rename_axis("parameter"),
-            f"Ages at onset with 90% intervals{label}": onsets,
+            f"Estimates with 90% intervals{data.label}": posterior.summary.rename_axis("parameter"),
+            f"Ages at onset with 90% intervals{data.label}": onsets,
         },
     )
 
@@ -147,20 +147,21 @@ def tabs() -> tuple[ui.Tab, ui.Tab]:
         ),
     }
     inputs = {
-        "file": ui.Upload(
+        "file": Chooser(
             "Your patients",
             "A row each, with age in years and one of: vaf, clonal_fraction, or mutant and total "
             "colonies. CSV or Excel.",
+            reader=_read,
+            options=table_options(),
             template=TEMPLATE,
             limit=UPLOAD_LIMIT,
         ),
         "detection_vaf": ui.Choice(
             "Detection limit (VAF)",
             "Set it if smaller clones would have been missed.",
-            options={"No limit": None} | {f"{100 * vaf:g}%": vaf for vaf in _VAFS},
+            options={"No limit": None} | {percent(vaf): vaf for vaf in _VAFS},
         ),
         "k_m": _k_m_slider(),
-        **ui.reader_options(columns="age = Age at test; vaf = AF", units="vaf = percent"),
     }
     presets = {f"{gene} preset": values for gene, values in PRESETS.items()}
     return (
@@ -179,5 +180,5 @@ def _k_m_slider() -> ui.Slider:
         "Blood output k_m (× wild type)",
         "Blood cells made by a mutant progenitor, for each made by a normal one.",
         values=ui.steps(1, 15, 0.5),
-        value=K_M,
+        value=mpn.Constants().k_m,
     )

@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
-from functools import lru_cache, partial
+from functools import cache, lru_cache, partial
 from typing import Any
 from weakref import WeakKeyDictionary
 
@@ -14,10 +14,9 @@ import panel as pn
 
 from hemaclone import combined, io, ui
 from hemaclone.text import listed, quoted
-from hemaclone.ui.kit import look
-from pages.risk import UPLOAD_LIMIT
-from pages.risk.people import COUNTS
 from pages.risk.typed import read_mutations
+from pages.shared import CHRS_COUNTS, SEXES, SMALL_LIMIT, depth_slider, filled, picked, read_form
+from pages.uploads import Chooser, Upload, table_options
 
 # `combined.example_person` as it is typed. Calling that would load numba before the page is shown.
 EXAMPLE: dict[str, Any] = {
@@ -38,8 +37,7 @@ EXAMPLE: dict[str, Any] = {
 }
 MOST_VISITS = 20
 _BLANK: dict[str, Any] = {"visits": "", "sex": None, "details": {}, "past_depth": 1000}
-_DETAILS = {"age": "Age today", **COUNTS}
-_DEPTHS = (100, 200, 500, 1000, 2000, 5000, 10_000)
+_DETAILS = {"age": "Age today", **CHRS_COUNTS}
 _YEARS = range(1, 21)
 _MADE_UP = "An example: a made-up person."
 _LINE = "72: SRSF2 P95H 7%, DNMT3A R882H 5%"
@@ -111,7 +109,7 @@ def typed(
         assess = _assess_example
     name = name or ("made-up" if made_up else "unnamed")
     page = assess(name, visits, sex, tuple(details.items()), past_depth)
-    counts = {key: text for key, text in details.items() if key in COUNTS}
+    counts = {key: text for key, text in details.items() if key in CHRS_COUNTS}
     left_over = not made_up and counts == EXAMPLE["details"]
     lines = "; ".join(filter(None, map(str.strip, visits.splitlines())))
     return _result(
@@ -126,9 +124,7 @@ def _assess_typed(
     name: str, visits: str, sex: str | None, details: Sequence[tuple[str, str]], depth: float
 ) -> combined.Assessment:
     calls = read_visits(visits)
-    about = io.read_people(pd.DataFrame([{"person": "1", **dict(details)}]))
-    if unread := [_DETAILS[key] for key, _ in details if key not in about.dropna(axis=1)]:
-        raise ValueError(f"{listed(unread)}: type a number, or leave the box empty.")
+    about = read_form(io.read_people, {"person": "1", **dict(details)}, _DETAILS)
     known = about.drop(columns="person").iloc[0].to_dict() if details else {}
     if calls.empty and (visit := _VISIT.fullmatch(visits)):
         known.setdefault("age", float(visit[1].replace(",", ".")))
@@ -138,66 +134,38 @@ def _assess_typed(
 _assess_example = lru_cache(8)(_assess_typed)  # nothing here is a visitor's, so all may share it
 
 
-class Files:
-    """One visitor's latest files and fits, so that a slider neither reads nor fits them again."""
+class Everyone:
+    """The people of both files, or else the made-up one."""
 
-    def __init__(self) -> None:
-        self.read, self.assess = lru_cache(1)(_read), lru_cache(8)(self._assess)
+    def __init__(self, calls: pd.DataFrame, about: pd.DataFrame | None) -> None:
+        self.calls, self.about = calls, about
+        named = [
+            table["person"] for table in (calls, about) if table is not None and "person" in table
+        ]
+        self.names = list(dict.fromkeys(n for names in named for n in names.dropna())) or [
+            "unnamed"
+        ]
 
-    def _assess(self, files: tuple[Any, ...], person: str, depth: float) -> combined.Assessment:
-        calls, about, _ = self.read(*files)
-        return combined.assess(calls, about, person=person, depth=depth, years=1)
+    def assess(self, person: str, depth: float) -> combined.Assessment:
+        return combined.assess(self.calls, self.about, person=person, depth=depth, years=1)
 
 
-def _read(
-    variants: io.Upload | None,
-    people: io.Upload | None,
-    columns: Any,
-    units: Any,
-    sheet: str | None,
-) -> tuple[pd.DataFrame, pd.DataFrame | None, list[str]]:
-    """Return the calls, the table of people if any, and everyone's names."""
-    if variants is None:
-        return *combined.example_person(), ["made-up"]
-    personal = {"birth_date", "sex", "wbc", *COUNTS} if people else set()
+def _read(variants: io.Upload, people: Upload[pd.DataFrame], **options: Any) -> Everyone:
+    calls = io.read_variants(variants, require=["gene", "vaf"], keep_others=True, **options)
+    return Everyone(calls, people.read() if people else None)
 
-    def of_variants(pairs: Any) -> dict[str, str]:
-        return {name: text for name, text in pairs if name not in personal}
 
-    def of_people(pairs: Any) -> dict[str, str]:
-        return {name: text for name, text in pairs if name in {*personal, "person"}}
-
-    calls = io.read_variants(
-        variants,
-        of_variants(columns),
-        units=of_variants(units),
-        sheet=sheet,
-        require=["gene", "vaf"],
-        keep_others=True,
-    )
-    about = io.read_people(people, of_people(columns), units=of_people(units)) if people else None
-    named = [
-        table["person"].dropna()
-        for table in (calls, about)
-        if table is not None and "person" in table
-    ]
-    return (
-        calls,
-        about,
-        list(dict.fromkeys(name for names in named for name in names)) or ["unnamed"],
-    )
+@cache
+def _example() -> Everyone:
+    return Everyone(*combined.example_person())
 
 
 def uploaded(
-    files: Files,
     *,
-    variants: io.Upload | None,
-    people: io.Upload | None,
+    variants: Upload[Everyone],
+    people: Upload[pd.DataFrame],
     person: str | None,
     past_depth: float,
-    columns: Mapping[str, str],
-    units: Mapping[str, str],
-    sheet: str | None,
     **future: Any,
 ) -> ui.Result:
     """Show every finding about one of the people in the files, or the example until then."""
@@ -205,20 +173,19 @@ def uploaded(
         return ui.Result(
             "Now choose the table of variants.", f"Your file {people.name} is waiting."
         )
-    key = (variants, people, tuple(columns.items()), tuple(units.items()), sheet)
-    calls, about, names = files.read(*key)
-    person = person if person is not None and person in names else names[0]
-    menus = {"person": (names, person)}
+    everyone = variants.read(people) if variants else _example()
+    calls, person = everyone.calls, picked(person, everyone.names)
+    menus = {"person": (everyone.names, person)}
     given = [file.name for file in (variants, people) if file]
     source = f"From {listed(given)}." if given else _MADE_UP
     try:
-        page = files.assess(key, person, past_depth)
+        page = variants.recall(Everyone.assess, everyone, person, past_depth, most=8)
     except io.InputError as error:
         # Raising would leave the menu unfilled, and someone else's findings on the screen.
         return ui.Result(f"Cannot assess {quoted(person)}. {error}", source, menus=menus)
     if "depth" not in calls or calls["depth"].isna().any():
         source += f" Calls with no depth are given {past_depth:,.0f} reads."
-    cautions = io.reading(about).losses() if people and about is not None else []
+    cautions = io.reading(people.read()).losses() if people else []
     if page.drivers.empty:
         cautions.append("No row of the variants names this person, who is taken to have none.")
     result = _result(page, source, cautions, **future)
@@ -242,15 +209,13 @@ def _result(
     fitted: combined.Assessment, source: str, cautions: list[str], *, years: int, depth: float
 ) -> ui.Result:
     page, figures = _longest(fitted, depth)
+    page = page.shortened(years)
     if page.forecast is not None:
         until = page.forecast["age"].min() + years
-        outlook = None if page.outlook is None else page.outlook.head(years)
-        forecast = page.forecast[page.forecast["age"] <= until].reset_index(drop=True)
-        page = replace(page, forecast=forecast, outlook=outlook)
         figures = {name: ui.theme.cropped(plot, until) for name, plot in figures.items()}
     counts = [
         f"{label} {page.about[key]:g}"
-        for key, label in COUNTS.items()
+        for key, label in CHRS_COUNTS.items()
         if pd.notna(page.about.get(key))
     ]
     findings = page.findings.set_axis(["Question", "Answer", "Model and cohort"], axis=1)
@@ -261,7 +226,7 @@ def _result(
         source=f"{source} Blood counts: {', '.join(counts)}." if counts else source,
         cautions=[*cautions, *_gaps(page)],
         figures=figures,
-        tables={name: table for name, table in tables.items() if len(table)},
+        tables=filled(tables),
         downloads={"Findings": _named(findings, page), variants: _named(_numbers(page), page)},
     )
 
@@ -297,7 +262,6 @@ def _gaps(page: combined.Assessment) -> list[str]:
 
 
 def _numbers(page: combined.Assessment) -> pd.DataFrame:
-
     return page.clones.drop(columns=["name", "person"], errors="ignore")
 
 
@@ -314,11 +278,7 @@ def tabs() -> tuple[ui.Tab, ui.Tab]:
             value=EXAMPLE["visits"],
             placeholder=_LINE,
         ),
-        "sex": ui.Choice(
-            "Sex",
-            "The risk of AML needs it.",
-            options={"Male": "male", "Female": "female", "Not given": None},
-        ),
+        "sex": ui.Choice("Sex", "The risk of AML needs it.", options=SEXES | {"Not given": None}),
         "details": ui.Boxes(
             "All optional. Age is otherwise the last visit's. Cells are in 10⁹/L.",
             labels=_DETAILS,
@@ -329,65 +289,50 @@ def tabs() -> tuple[ui.Tab, ui.Tab]:
     }
     calls, about = _templates()
     from_files = {
-        "variants": ui.Upload(
+        "variants": Chooser(
             "Variants",
             "A row per variant and visit: person, age, gene, variant and vaf.",
+            reader=_read,
+            options=table_options(),
+            whose="variants",
             template=calls,
-            limit=UPLOAD_LIMIT,
+            limit=SMALL_LIMIT,
         ),
-        "people": ui.Upload(
+        "people": Chooser(
             "People (optional)",
             "A row per person: person, age today, sex and any blood counts.",
+            reader=io.read_people,
+            options=table_options("age = Age today", "haemoglobin = g/L", sheet=False),
+            whose="people",
             template=about,
-            limit=UPLOAD_LIMIT,
+            limit=SMALL_LIMIT,
         ),
         "person": ui.Menu("Person", "Everyone in the files."),
         **_sliders("Only for calls that state none.", 1000),
-        **ui.reader_options(columns="age = Age at test; vaf = AF", units="vaf = percent"),
     }
     presets = {"New person": _BLANK | {"name": ""}, "The example": EXAMPLE | {"name": ""}}
+    tab = partial(ui.Tab, working="Assessing…", remember=True)
+    as_typed = partial(typed, lru_cache(8)(_assess_typed))
     return (
-        ui.Tab(
-            "Type the visits",
-            partial(typed, lru_cache(8)(_assess_typed)),
-            by_hand,
-            presets=presets,
-            working="Assessing…",
-            remember=True,
-        ),
-        ui.Tab(
-            "Upload a table",
-            partial(uploaded, Files()),
-            from_files,
-            working="Assessing…",
-            remember=True,
-        ),
+        tab("Type the visits", as_typed, by_hand, presets=presets),
+        tab("Upload a table", uploaded, from_files),
     )
 
 
 def page() -> pn.Column:
     """Make one visitor's dashboard."""
-    whole: Any = ui.page("One person", *tabs())
-    whole[0].append(look.print_button())
-    return whole
+    return ui.page("One person", *tabs(), printable=True)
 
 
 def _sliders(past_help: str, past: float) -> dict[str, ui.Control]:
     return {
         "years": ui.Slider("Forecast (years)", "From today.", values=_YEARS, value=10),
-        "depth": ui.Slider(
-            "Depth of future tests (reads)",
-            "Deeper tests show growth sooner.",
-            values=_DEPTHS,
-            value=1000,
-        ),
-        "past_depth": ui.Slider(
-            "Depth of past tests (reads)", past_help, values=_DEPTHS, value=past
-        ),
+        "depth": depth_slider("future tests", "Deeper tests show growth sooner."),
+        "past_depth": depth_slider("past tests", past_help, past),
     }
 
 
-@lru_cache(1)
+@cache
 def _templates() -> tuple[pd.DataFrame, pd.DataFrame]:
     calls = read_visits(EXAMPLE["visits"]).assign(person="made-up", depth=EXAMPLE["past_depth"])
     about = {"person": "made-up", "age": 72, "sex": EXAMPLE["sex"], **EXAMPLE["details"]}

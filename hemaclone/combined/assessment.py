@@ -1,6 +1,6 @@
 """Everything known about one person's clones, as numbers and in words."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
 
 import numpy as np
@@ -151,6 +151,15 @@ class Assessment(Displayed):
             "follow_up": self.follow_up,
         }
         return {name: table for name, table in parts.items() if table is not None}
+
+    def shortened(self, years: int) -> "Assessment":
+        """The same, with only the first `years` of the forecast and the outlook."""
+        if self.forecast is None:
+            return self
+        ages = self.forecast["age"]
+        forecast = self.forecast[ages <= ages.min() + years].reset_index(drop=True)
+        outlook = None if self.outlook is None else self.outlook.head(years)
+        return replace(self, forecast=forecast, outlook=outlook)
 
     def __repr__(self) -> str:
         lines = [f"{q}\n  {answer}\n  [{model}]" for q, answer, model in self.findings.to_numpy()]

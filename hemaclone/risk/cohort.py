@@ -65,6 +65,11 @@ class Cohort(Displayed):
         seen = self.variants[self.variants["vaf"] >= vaf]
         return replace(self, variants=seen.reset_index(drop=True))
 
+    def carriers(self, vaf: float = 0) -> pd.DataFrame:
+        """By ``case`` and ``person``, whether any sample has a driver this large in each gene."""
+        largest = self.vafs.groupby([self.rows["case"], self.rows["person"]]).max()
+        return (largest > 0) & (largest >= vaf)
+
     def subset(self, mask: ArrayLike) -> "Cohort":
         """The marked rows and their variants. Weights stay as they are."""
         keep = np.asarray(mask)

@@ -44,7 +44,7 @@ def template_with(**tables):
 
 def test_the_page_opens_without_the_heavy_libraries():
     code = (
-        "import sys; from hemaclone.ehr import dashboard\n"
+        "import sys; from pages import ehr as dashboard\n"
         "for tab in dashboard.tabs(): tab.open(); assert tab.result\n"
         "print({'xgboost', 'duckdb', 'numba', 'matplotlib'} & set(sys.modules))"
     )
@@ -83,7 +83,7 @@ def test_an_upload_is_analysed_once_and_leaves_no_file(tabs, tmp_path, scratch, 
     assert "in 50 cases" in tabs[0].result.source
     assert set(scratch.iterdir()) <= before
 
-    monkeypatch.setattr(dashboard, "analyse", None)
+    monkeypatch.setattr(ehr, "read", None)
     tabs[0].set(incidence=10)
     tabs[1].open()
     assert "year's 10 cases" in tabs[0].result.answer
@@ -129,8 +129,9 @@ def test_rows_that_were_set_aside_are_named_under_the_answer(tabs):
     assert "labs: set aside 1 row" in tabs[0].result.cautions[0]
 
 
-def test_a_zip_over_the_limit_is_refused(tabs, monkeypatch):
+def test_a_zip_over_the_limit_is_refused(monkeypatch):
     monkeypatch.setattr(dashboard, "UPLOAD_LIMIT", 100)
+    tabs = dashboard.tabs()
     tabs[0].set(file=template_with())
     assert "an upload may be at most" in tabs[0].error
 

@@ -35,7 +35,7 @@ def fits(monkeypatch):
 def test_the_page_is_built_without_numba():
     script = """if True:
         import asyncio, sys
-        from hemaclone.fitness import dashboard
+        from pages import fitness as dashboard
         async def main():
             dashboard.page()
             await asyncio.sleep(0.3)

@@ -60,7 +60,10 @@ def test_columns_units_and_limit_reach_the_fit(fit):
     assert fit.result is None  # a bad file is never replaced by the example
 
     options = {"detection_vaf": 0.02, "k_m": 3}
-    fit.set(columns="age = when; vaf = size", units="age = months; vaf = percent", **options)
+    boxes = fit.controls["file"].options
+    boxes["columns"].set("age = when; vaf = size")
+    boxes["units"].set("age = months; vaf = percent")
+    fit.set(**options)
     expected = mpn.fit(pd.DataFrame({"age": [34, 63, 37], "vaf": [0.2, 0.3, 0.08]}), **options)
     estimates = fit.result.tables["Estimates with 90% intervals"]
     assert estimates.to_numpy() == pytest.approx(expected.summary.to_numpy())

@@ -46,7 +46,7 @@ def test_the_example_typed_shown_or_uploaded_as_templates_is_the_librarys(typed,
 
 
 def test_the_page_is_made_before_numba_loads():
-    code = "import sys, hemaclone.combined.dashboard as d; d.tabs(); print('numba' in sys.modules)"
+    code = "import sys, pages.person as d; d.tabs(); print('numba' in sys.modules)"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "False"
 
 
@@ -84,15 +84,12 @@ def test_the_menu_offers_everyone_even_if_one_cannot_be_assessed(uploaded):
     assert "taken to have none" in answered(uploaded, person="c").cautions[0]
 
 
-def test_columns_are_named_in_whichever_file_has_them(uploaded):
+def test_columns_are_named_for_each_file(uploaded):
     variants = VARIANTS.rename(columns={"person": "Who", "vaf": "How much"})
-    people = PEOPLE.rename(columns={"person": "Who", "mcv": "Size"})
-    result = answered(
-        uploaded,
-        variants=upload(variants),
-        people=upload(people),
-        columns="person = Who; vaf = How much; mcv = Size",
-    )
+    people = PEOPLE.rename(columns={"person": "Whom", "mcv": "Size"})
+    uploaded.controls["variants"].options["columns"].set("person = Who; vaf = How much")
+    uploaded.controls["people"].options["columns"].set("person = Whom; mcv = Size")
+    result = answered(uploaded, variants=upload(variants), people=upload(people))
     assert "Person made-up" in result.answer and "MCV (fL) 94" in result.source
 
 

@@ -3,10 +3,10 @@ import pytest
 from threadpoolctl import threadpool_limits
 
 from hemaclone import datasets, io, risk
-from hemaclone.risk.wording import percent
 from pages import risk as dashboard
 from pages.risk import people
 from pages.risk.typed import read_mutations
+from pages.risk.wording import percent
 
 
 def upload(name, table):
@@ -43,7 +43,9 @@ def test_a_table_is_scored_once_both_files_are_there():
     tab.set(people=upload("p.csv", theirs))
     assert tab.result.answer == "Now choose the table of variants."
     odd = people.VARIANTS.rename(columns={"vaf": "How big"})
-    tab.set(variants=upload("v.csv", odd), columns="vaf = How big; age = age")
+    tab.set(variants=upload("v.csv", odd))
+    assert "'vaf = ' and your heading under Columns (variants)" in tab.error
+    tab.controls["variants"].options["columns"].set("vaf = How big")
     (full,), (shown,) = tab.result.downloads.values(), tab.result.tables.values()
     five = risk.pretrained().predict(theirs, people.VARIANTS, years=5)["risk"]
     assert list(full["risk_5y"]) == pytest.approx(list(five))

@@ -29,7 +29,7 @@ def test_without_data_every_tab_answers_on_patients_labelled_as_simulated(tabs):
     assert "fragile" in survival.cautions[0]
     assert genes.tables["Gene sets"]["Gene set"][0] == "Simulated HSC programme"
     for result in first, survival, genes:
-        assert "Simulated" in result.source
+        assert "simulated patients, which say nothing" in result.source
         assert all("simulated" in theme.frame_of(f).title for f in result.figures.values())
 
 

@@ -1,23 +1,21 @@
 """The risk dashboard: a person, a table of people, a less sensitive assay, and screening."""
 
 from functools import lru_cache, partial
+from typing import Any
 
-import pandas as pd
 import panel as pn
 
-from hemaclone import ui
-from hemaclone.risk import screening
+from hemaclone import io, risk, ui
 from pages.risk import assays, calculator, people, typed
-
-UPLOAD_LIMIT = 5_000_000  # bytes
-_SEXES = {"Male": "male", "Female": "female"}
+from pages.shared import CHRS_COUNTS, SEXES, SMALL_LIMIT
+from pages.uploads import Chooser, table_options
 
 
 def tabs() -> tuple[ui.Tab, ui.Tab, ui.Tab, ui.Tab]:
     """Make one visitor's tabs."""
     personal = {
         "age": ui.Slider("Age (years)", "At the blood test.", values=people.AGES, value=70),
-        "sex": ui.Choice("Sex", "Sets the population's incidence and mortality.", options=_SEXES),
+        "sex": ui.Choice("Sex", "Sets the population's incidence and mortality.", options=SEXES),
         "mutations": ui.Text(
             "Driver mutations",
             "For each: gene, change if known, and VAF as 12% or 0.12. Then press Enter. Leave "
@@ -27,49 +25,73 @@ def tabs() -> tuple[ui.Tab, ui.Tab, ui.Tab, ui.Tab]:
         "counts": ui.Boxes(
             "Optional. Only the clonal haematopoiesis risk score (CHRS) uses blood counts. "
             "Cells are in 10⁹/L.",
-            labels=people.COUNTS,
+            labels=CHRS_COUNTS,
         ),
     }
-    threshold = ui.Slider(
-        "Detection threshold (VAF)",
-        "Smaller clones are hidden, and the model is refitted. 0% keeps every call.",
-        values=assays.VAFS,
-        value=0.02,
-        percent=True,
-    )
+    tallies = risk.pretrained().tallies
     programme = {
         "age": ui.Slider(
             "Age at screening (years)",
             "Everyone of this age is sequenced once.",
-            values=screening.AGES,
+            values=sorted({*tallies["age"]}),
             value=65,
         ),
         "threshold": ui.Slider(
             "Positive from (hazard ratio)",
             "A test is positive from this many times the hazard of someone with no mutation.",
-            values=screening.THRESHOLDS,
+            values=sorted({*tallies["threshold"]}),
             value=10,
         ),
         "years": ui.Choice("AML within", "From the test.", options={"10 years": 10, "5 years": 5}),
-        "sex": ui.Choice("Sex", "Who is screened.", options={"Both": None} | _SEXES),
+        "sex": ui.Choice("Sex", "Who is screened.", options={"Both": None} | SEXES),
     }
-    scored = _uploads("A row per person: person, age, sex and any blood counts.", people.PEOPLE)
-    followed = _uploads(
-        "A row per sample: person, age, sex, aml (1 or 0) and years of follow-up. At least 10 "
-        "cases and 10 controls.",
-        assays.PEOPLE,
-    )
+    variants: dict[str, Any] = {
+        "label": "Their variants",
+        "help": "A row per driver mutation: person, gene and vaf.",
+        "template": people.VARIANTS,
+        "limit": SMALL_LIMIT,
+    }
+    scored = {
+        "people": Chooser(
+            "Your people",
+            "A row per person: person, age, sex and any blood counts.",
+            reader=partial(io.read_people, require=["person", "age", "sex"]),
+            options=table_options("age = Age at test", "haemoglobin = g/L", sheet=False),
+            whose="people",
+            template=people.PEOPLE,
+            limit=SMALL_LIMIT,
+        ),
+        "variants": Chooser(
+            reader=partial(io.read_variants, require=["person", "gene", "vaf"]),
+            options=table_options("vaf = AF", sheet=False),
+            whose="variants",
+            **variants,
+        ),
+    }
+    followed = {
+        "vaf": ui.Slider(
+            "Detection threshold (VAF)",
+            "Smaller clones are hidden, and the model is refitted. 0% keeps every call.",
+            values=assays.VAFS,
+            value=0.02,
+            percent=True,
+        ),
+        "people": Chooser(
+            "Your people",
+            "A row per sample: person, age, sex, aml (1 or 0) and years of follow-up. At least 10 "
+            "cases and 10 controls.",
+            reader=assays.read,  # of both files, so its options are for both
+            options=table_options(sheet=False),
+            template=assays.PEOPLE,
+            limit=SMALL_LIMIT,
+        ),
+        "variants": ui.Upload(**variants),
+    }
     one_person = partial(people.one_person, at_every_age=lru_cache(1)(people.at_every_age))
     return (
         ui.Tab("One person", one_person, personal, remember=True),
         ui.Tab("Score a table", people.many_people, scored, working="Scoring…"),
-        ui.Tab(
-            "A cohort",
-            partial(assays.assay, assays.Studies()),
-            {"vaf": threshold, **followed},
-            working="Refitting…",
-            remember=True,
-        ),
+        ui.Tab("A cohort", assays.assay, followed, working="Refitting…", remember=True),
         ui.Tab("Screening", calculator.screen, programme, remember=True),
     )
 
@@ -77,18 +99,3 @@ def tabs() -> tuple[ui.Tab, ui.Tab, ui.Tab, ui.Tab]:
 def page() -> pn.Column:
     """Make one visitor's dashboard."""
     return ui.page("AML risk", *tabs())
-
-
-def _uploads(help: str, template: pd.DataFrame) -> dict[str, ui.Control]:
-    options = ui.reader_options(columns="age = Age at test; vaf = AF", units="vaf = percent")
-    return {
-        "people": ui.Upload("Your people", help, template=template, limit=UPLOAD_LIMIT),
-        "variants": ui.Upload(
-            "Their variants",
-            "A row per driver mutation: person, gene and vaf.",
-            template=people.VARIANTS,
-            limit=UPLOAD_LIMIT,
-        ),
-        "columns": options["columns"],
-        "units": options["units"],
-    }

@@ -1,7 +1,5 @@
 """The tab that refits the model on what a less sensitive assay would have seen."""
 
-from dataclasses import dataclass, field
-from functools import cache, lru_cache
 from typing import Any
 
 import numpy as np
@@ -9,8 +7,11 @@ import pandas as pd
 
 from hemaclone import datasets, io, risk, ui
 from hemaclone.risk import plots
-from hemaclone.text import counted
+from hemaclone.text import counted, percent
+from pages import examples
+from pages.examples import Data
 from pages.risk.people import awaited
+from pages.uploads import Upload
 
 VAFS = (0, 0.005, 0.01, 0.02, 0.03, 0.05, 0.1, 0.2)
 PEOPLE = pd.DataFrame(
@@ -22,17 +23,22 @@ PEOPLE = pd.DataFrame(
         "years": [4.5, 12.0, 11.2],
     }
 )
+_example = examples.example(
+    ["abelson2018"],
+    published=(
+        "the real cohort of Abelson et al. (2018)",
+        lambda: risk.read_cohort(*datasets.abelson2018()),
+    ),
+    simulated=("people", lambda: risk.read_cohort(*risk.simulate(rng=0))),
+)
 
 
-@dataclass(eq=False)
 class Study:
     """A cohort, and the held-out result at each threshold that this visitor has tried."""
 
-    cohort: "risk.Cohort"
-    source: str
-    simulated: bool = False
-    uploaded: bool = False
-    tried: dict[float, "risk.HeldOut"] = field(default_factory=dict)
+    def __init__(self, data: Data["risk.Cohort"]) -> None:
+        self.cohort = data.content
+        self.tried: dict[float, risk.HeldOut] = {}
 
     def held_out(self, vaf: float) -> "risk.HeldOut":
         if vaf not in self.tried:
@@ -41,58 +47,31 @@ class Study:
             self.tried[vaf] = risk.cross_validate(seen, repeats=1, resamples=200, rng=0, threads=1)
         return self.tried[vaf]
 
-    def carriers(self, vaf: float) -> pd.DataFrame:
-        """By ``case`` and gene, whether each person has a detected driver in any sample."""
-        rows = self.cohort.rows
-        largest = self.cohort.vafs.groupby([rows["case"], rows["person"]]).max()
-        return (largest > 0) & (largest >= vaf)
 
-
-class Studies:
-    """One visitor's latest cohorts, so that a slider neither reads nor fits them again."""
-
-    def __init__(self) -> None:
-        self.get = lru_cache(maxsize=2)(_study)
-
-
-def _study(people: io.Upload | None, variants: io.Upload | None, columns: Any, units: Any) -> Study:
-    if people and variants:
-        source = f"Your files {people.name} and {variants.name}."
-        cohort = risk.read_cohort(people, variants, columns=dict(columns), units=dict(units))
-        return Study(cohort, source, uploaded=True)
-    if datasets.available("abelson2018"):
-        return Study(_example(real=True), "An example: the real cohort of Abelson et al. (2018).")
-    source = "An example: simulated people. Run 'hemaclone fetch' to see real ones here."
-    return Study(_example(real=False), source, simulated=True)
-
-
-@cache
-def _example(*, real: bool) -> "risk.Cohort":
-    return risk.read_cohort(*(datasets.abelson2018() if real else risk.simulate(rng=0)))
+def read(people: io.Upload, variants: io.Upload, **options: Any) -> Data["risk.Cohort"]:
+    """Read both files as one cohort."""
+    cohort = risk.read_cohort(people, variants, **options)
+    source = f"Your files {people.name} and {variants.name}."
+    return Data(cohort, source, reading=io.reading(cohort.variants))
 
 
 def assay(
-    studies: Studies,
-    *,
-    vaf: float,
-    people: io.Upload | None,
-    variants: io.Upload | None,
-    columns: dict[str, str],
-    units: dict[str, str],
+    *, vaf: float, people: Upload[Data["risk.Cohort"]], variants: io.Upload | None
 ) -> ui.Result:
     """Compare an assay that detects this VAF and no less with the one that was used."""
-    if waiting := awaited(people, variants):
+    if waiting := awaited(people.file, variants):
         return waiting
-    study = studies.get(people, variants, tuple(columns.items()), tuple(units.items()))
+    data = people.read(variants) if people else _example()
+    study, cohort = people.recall(Study, data), data.content
     best, here = study.held_out(0), study.held_out(vaf)
-    shares = [study.carriers(each).any(axis=1).groupby("case").mean() for each in VAFS]
+    shares = [cohort.carriers(each).any(axis=1).groupby("case").mean() for each in VAFS]
     table = pd.DataFrame(shares, VAFS).rename(columns={1: "cases", 0: "controls"})
     ranked = {each: (held.concordance, *held.interval) for each, held in study.tried.items()}
     table = table.join(pd.DataFrame(ranked, ["concordance", "lower", "upper"]).T)
     every, seen = table.loc[0], table.loc[vaf]
     table = table.rename_axis(index="vaf", columns=None).reset_index()
 
-    assay = f"An assay that detects a VAF of {100 * vaf:g}% or more" if vaf else "The assay used"
+    assay = f"An assay that detects a VAF of {percent(vaf)} or more" if vaf else "The assay used"
     answer = (
         f"{assay} finds a driver in {seen['cases']:.0%} of those who went on to AML and "
         f"{seen['controls']:.0%} of controls. Refitted to that, the model has a held-out "
@@ -104,22 +83,21 @@ def assay(
             f" With every call, these are {every['cases']:.0%}, {every['controls']:.0%} and "
             f"{best.concordance:.2f}."
         )
-    label = " (simulated)" if study.simulated else ""
-    figure = plots.thresholds(table, chosen=vaf, simulated=study.simulated)
+    figure = plots.thresholds(table, chosen=vaf, simulated=data.simulated)
     return ui.Result(
         answer=answer,
         source=(
-            f"{study.source} {study.cohort}. One round of ten-fold nested cross-validation. "
+            f"{data.source} {cohort}. One round of ten-fold nested cross-validation. "
             "Each threshold that you try joins the figure."
         ),
-        cautions=_losses(study.cohort) if study.uploaded else [],
-        reading=io.reading(study.cohort.variants) if study.uploaded else None,
+        cautions=_losses(cohort) if people else [],
+        reading=data.reading,
         figures={"Thresholds": figure},
         tables={
-            f"By threshold{label}": _readable(table),
-            f"Future cases with a driver, by gene{label}": _by_gene(study, vaf),
+            f"By threshold{data.label}": _readable(table),
+            f"Future cases with a driver, by gene{data.label}": _by_gene(cohort, vaf),
         },
-        downloads={f"By threshold{label}": table},
+        downloads={f"By threshold{data.label}": table},
     )
 
 
@@ -127,7 +105,7 @@ def _readable(table: pd.DataFrame) -> pd.DataFrame:
     ranked = table[["concordance", "lower", "upper"]].to_numpy()
     return pd.DataFrame(
         {
-            "Smallest VAF": [f"{100 * vaf:g}%" if vaf else "any" for vaf in table["vaf"]],
+            "Smallest VAF": [percent(vaf) if vaf else "any" for vaf in table["vaf"]],
             "Cases": table["cases"].map("{:.0%}".format),
             "Controls": table["controls"].map("{:.0%}".format),
             "Concordance (95% interval)": [
@@ -138,8 +116,8 @@ def _readable(table: pd.DataFrame) -> pd.DataFrame:
     )
 
 
-def _by_gene(study: Study, vaf: float) -> pd.DataFrame:
-    every, seen = (study.carriers(each).loc[1].sum() for each in (0, vaf))
+def _by_gene(cohort: "risk.Cohort", vaf: float) -> pd.DataFrame:
+    every, seen = (cohort.carriers(each).loc[1].sum() for each in (0, vaf))
     table = pd.DataFrame({"Carriers": every, "Detected": seen, "Missed": every - seen})
     return table[every > 0].sort_values("Carriers", ascending=False).rename_axis("Gene")
 

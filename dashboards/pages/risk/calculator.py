@@ -6,7 +6,7 @@ import pandas as pd
 
 from hemaclone import risk, ui
 from hemaclone.risk import plots
-from hemaclone.risk.wording import percent, source
+from pages.risk.wording import percent, source
 
 _WHO = {None: "people", "male": "men", "female": "women"}
 _FEW = (

@@ -9,9 +9,11 @@ import pandas as pd
 from hemaclone import io, risk, ui
 from hemaclone.risk import plots
 from hemaclone.risk.drivers import is_silent
-from hemaclone.risk.wording import percent, source
 from hemaclone.text import counted, listed, quoted
 from pages.risk.typed import read_mutations
+from pages.risk.wording import percent, source
+from pages.shared import CHRS_COUNTS, read_form
+from pages.uploads import Upload
 
 PEOPLE = pd.DataFrame(
     {
@@ -33,13 +35,6 @@ VARIANTS = pd.DataFrame(
         "vaf": [0.12, 0.08, 0.03],
     }
 )
-COUNTS = {
-    "haemoglobin": "Hb (g/dL)",
-    "platelets": "Platelets",
-    "neutrophils": "Neutrophils",
-    "rdw": "RDW (%)",
-    "mcv": "MCV (fL)",
-}
 AGES = range(30, 96)
 
 
@@ -51,11 +46,8 @@ def at_every_age(
     All ages cost little more than one, and the slider then has only to look its own up.
     """
     model, typed = risk.pretrained(), read_mutations(mutations or "").assign(person="1")
-    person = io.read_people(
-        pd.DataFrame([{"person": "1", "age": AGES[0], "sex": sex, **dict(counts)}])
-    )
-    if unread := [COUNTS[name] for name, _ in counts if name not in person.dropna(axis=1)]:
-        raise ValueError(f"{listed(unread)}: type a number, or leave the box empty.")
+    row = {"person": "1", "age": AGES[0], "sex": sex, **dict(counts)}
+    person = read_form(io.read_people, row, CHRS_COUNTS)
     calls = typed[~is_silent(typed)]
     ages = pd.DataFrame({"person": list(map(str, AGES)), "age": AGES})
     people = ages.merge(person.drop(columns=["person", "age"]), how="cross")
@@ -146,17 +138,16 @@ def _about_chrs(row: pd.Series) -> str:
     )
 
 
-def many_people(
-    *,
-    people: io.Upload | None,
-    variants: io.Upload | None,
-    columns: dict[str, str],
-    units: dict[str, str],
-) -> ui.Result:
+def many_people(*, people: Upload[pd.DataFrame], variants: Upload[pd.DataFrame]) -> ui.Result:
     """Score everyone in a table, or the templates' made-up people until there is one."""
-    if waiting := awaited(people, variants):
+    if waiting := awaited(people.file, variants.file):
         return waiting
-    table, calls = _read(people, variants, columns, units) if people and variants else _example()
+    if people:
+        table, calls = people.read(), variants.read()
+        origin = f"Your files {people.name} and {variants.name}."
+    else:
+        table, calls = io.read_people(PEOPLE), io.read_variants(VARIANTS)
+        origin = "An example: made-up people."
     model, keys = risk.pretrained(), ["person", "age", "sex", "flags"]
     five, ten = (model.predict(table, calls, years=years) for years in (5, 10))
     chrs = risk.chrs(table, calls)[["score", "group", "status", "missing", "reason"]]
@@ -184,9 +175,6 @@ def many_people(
         cautions.append(f"The model is extrapolating for {flagged:,} of them; see Flags.")
     if silent := is_silent(calls).sum():
         cautions.append(f"Left out {counted(silent, 'synonymous or non-coding call')}.")
-    origin = "An example: made-up people."
-    if people and variants:
-        origin = f"Your files {people.name} and {variants.name}."
     name, carriers = "Risk of AML, highest first", calls["person"][calls["vaf"] > 0].nunique()
     return ui.Result(
         answer=(
@@ -200,35 +188,6 @@ def many_people(
         reading=io.reading(calls) if variants else None,
         tables={name: shown.reset_index(drop=True)},
         downloads={name: full},
-    )
-
-
-def _example() -> tuple[pd.DataFrame, pd.DataFrame]:
-    return io.read_people(PEOPLE), io.read_variants(VARIANTS)
-
-
-def _read(
-    people: io.Upload, variants: io.Upload, columns: dict[str, str], units: dict[str, str]
-) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """Read both files, giving each the options that name its own fields."""
-    personal = {"age", "birth_date", "sample_date", "sex", "wbc", *COUNTS}
-
-    def of_people(options: dict[str, str]) -> dict[str, str]:
-        return {name: text for name, text in options.items() if name in {*personal, "person"}}
-
-    def of_variants(options: dict[str, str]) -> dict[str, str]:
-        return {name: text for name, text in options.items() if name not in personal}
-
-    return (
-        io.read_people(
-            people, of_people(columns), units=of_people(units), require=["person", "age", "sex"]
-        ),
-        io.read_variants(
-            variants,
-            of_variants(columns),
-            units=of_variants(units),
-            require=["person", "gene", "vaf"],
-        ),
     )
 
 

@@ -1,15 +1,16 @@
-"""The three tabs' answers. Each takes the first tab's uploads as ``files``."""
+"""The three tabs' answers. Each takes the first tab's ``matrix``, and its other ``files``."""
 
-from collections.abc import Mapping
 from typing import Any
 
 import pandas as pd
 
 from hemaclone import io, signatures, ui
 from hemaclone.signatures import UNCLASSIFIED, plots, rows_for
-from hemaclone.text import counted, listed, quoted
+from hemaclone.text import counted, listed, probability, quoted
+from pages.shared import picked
 from pages.signatures import inputs
-from pages.signatures.inputs import Cohort, Memory
+from pages.signatures.inputs import Cohort
+from pages.uploads import Upload
 
 FRAGILE = (
     "This result is fragile. At the paper's 15% it is not significant in Bullinger's cohort, and "
@@ -21,17 +22,17 @@ _SET_Q = 0.05
 _FEWEST_COMPARED = 3
 
 
-def subtypes(memory: Memory, *, unclassified: float, **files: Any) -> ui.Result:
+def subtypes(*, unclassified: float, matrix: Upload[Cohort], **files: Any) -> ui.Result:
     """Label each sample, and show the probabilities and the genes that gave them."""
-    cohort = memory.recall(inputs.load, inputs.Files(**files))
+    cohort = inputs.load(matrix, **files)
     classifier, simulated = cohort.classifier, cohort.simulated
-    signature = memory.recall(_signature, cohort)
+    signature = matrix.recall(_signature, cohort)
     assigned = classifier.classify(signature, unclassified=unclassified)
     counts, top = assigned["subtype"].value_counts(), assigned[list(classifier.classes)].max(axis=1)
     likes = listed([f"{counts[name]:,} {name}-like" for name in classifier.classes])
     answer = f"Of {counted(len(assigned), 'sample')}, the classifier calls {likes}."
     if counts[UNCLASSIFIED]:
-        surest = ui.probability(top[assigned["subtype"] == UNCLASSIFIED].max())
+        surest = probability(top[assigned["subtype"] == UNCLASSIFIED].max())
         answer += (
             f" It leaves {counts[UNCLASSIFIED]:,} unclassified (UC), whose highest probability "
             f"is {surest}."
@@ -52,7 +53,7 @@ def subtypes(memory: Memory, *, unclassified: float, **files: Any) -> ui.Result:
         },
         tables={
             "Each sample": shown.join(
-                full[list(classifier.classes)].map(ui.probability, na_action="ignore")
+                full[list(classifier.classes)].map(probability, na_action="ignore")
             ),
             "Signature": classifier.coefficients.rename_axis("Gene").reset_index(),
         },
@@ -61,25 +62,17 @@ def subtypes(memory: Memory, *, unclassified: float, **files: Any) -> ui.Result:
 
 
 def survival(
-    memory: Memory,
-    *,
-    unclassified: float,
-    clinical: io.Upload | None,
-    columns: Mapping[str, str],
-    units: Mapping[str, str],
-    clinical_sheet: str | None,
-    **files: Any,
+    *, unclassified: float, clinical: Upload[pd.DataFrame], matrix: Upload[Cohort], **files: Any
 ) -> ui.Result:
     """Compare the subtypes' survival."""
-    cohort = memory.recall(inputs.load, inputs.Files(**files))
+    cohort = inputs.load(matrix, **files)
     table, source, simulated = cohort.clinical, cohort.source, cohort.simulated
     if clinical:
-        options = (*columns.items(),), (*units.items(),), clinical_sheet
-        table = memory.recall(_clinical, clinical, *options)
+        table = clinical.read()
         source += f" Follow-up from {clinical.name}."
     if table is None:
         return ui.Result("Choose a clinical table to compare these samples' survival.", source)
-    signature = memory.recall(_signature, cohort)
+    signature = matrix.recall(_signature, cohort)
     labels = cohort.classifier.classify(signature, unclassified=unclassified)["subtype"]
     outcome = signatures.survival_by_subtype(labels, table)
     ratios, people, p = outcome.univariate, len(outcome.people), outcome.log_rank.p
@@ -122,19 +115,20 @@ def survival(
 
 
 def genes(
-    memory: Memory,
     *,
     cutoff: float,
     subtype: str | None,
     ranked: bool,
-    gene_sets: io.Upload | None,
+    gene_sets: Upload[Any],
+    matrix: Upload[Cohort],
     **files: Any,
 ) -> ui.Result:
     """Set each subtype's surest samples against the others', by gene and by gene set."""
-    cohort = memory.recall(inputs.load, inputs.Files(**files))
-    labels, differential = memory.recall(_differential, cohort, cutoff, most=4)
+    cohort = inputs.load(matrix, **files)
+    compared = matrix.recall(_Comparison, cohort, cutoff, most=4)
+    labels, differential = compared.labels, compared.differential
     names = [str(name) for name in differential["subtype"].unique()]
-    chosen = subtype if subtype in names else names[0]
+    chosen = picked(subtype, names)
     own = differential[differential["subtype"] == chosen].sort_values("p")
     changes, inside = own["log_fold_change"][own["q"] <= _GENE_Q], int((labels == chosen).sum())
     answer = (
@@ -146,12 +140,12 @@ def genes(
     headers = {"gene": "Gene", "log_fold_change": "Log2 fold change", "p": "p", "q": "q"}
     figures, tables = {"Volcano": volcano}, {"Genes": own[[*headers]].rename(columns=headers)}
     downloads = {"Genes": differential}
-    sets, origin = memory.recall(inputs.gene_sets, gene_sets, cohort.simulated)
+    sets, origin = inputs.gene_sets(gene_sets, cohort.simulated)
     cautions = ["The labels came from these genes, so this describes them and validates nothing."]
     enriched = None
     if sets is not None:
         try:
-            enriched = memory.recall(_enriched, memory, cohort, cutoff, gene_sets, ranked, most=8)
+            enriched = matrix.recall(_enriched, compared, gene_sets, ranked, most=8)
         except io.InputError as error:  # a small panel fits no set, but still has its volcano
             cautions.append(str(error).replace(", or change sizes", ""))
     if enriched is not None:
@@ -204,26 +198,24 @@ def _gaps(signature: pd.DataFrame, assigned: pd.DataFrame) -> list[str]:
     return lines
 
 
-def _clinical(file: io.Upload, columns: Any, units: Any, sheet: str | None) -> pd.DataFrame:
-    return signatures.read_clinical(file, columns=dict(columns), units=dict(units), sheet=sheet)
+class _Comparison:
+    """The samples that reach a cut-off, and each subtype's genes against the rest."""
+
+    def __init__(self, cohort: Cohort, cutoff: float) -> None:
+        labels = cohort.classifier.classify(_signature(cohort), cutoff=cutoff)["subtype"].dropna()
+        labels = labels[labels != UNCLASSIFIED]
+        if labels.nunique() < 2 or len(labels) < _FEWEST_COMPARED:
+            raise ValueError(
+                f"A comparison needs {_FEWEST_COMPARED} samples and two subtypes, and a cut-off "
+                f"of {cutoff:g} leaves {len(labels):,} and {labels.nunique()}. Lower it, or add "
+                "samples."
+            )
+        self.labels, self.simulated = labels, cohort.simulated
+        self.differential = signatures.moderated_t(cohort.expression[labels.index], labels)
 
 
-def _differential(cohort: Cohort, cutoff: float) -> tuple[pd.Series, pd.DataFrame]:
-    labels = cohort.classifier.classify(_signature(cohort), cutoff=cutoff)["subtype"].dropna()
-    labels = labels[labels != UNCLASSIFIED]
-    if labels.nunique() < 2 or len(labels) < _FEWEST_COMPARED:
-        raise ValueError(
-            f"A comparison needs {_FEWEST_COMPARED} samples and two subtypes, and a cut-off of "
-            f"{cutoff:g} leaves {len(labels):,} and {labels.nunique()}. Lower it, or add samples."
-        )
-    return labels, signatures.moderated_t(cohort.expression[labels.index], labels)
-
-
-def _enriched(
-    memory: Memory, cohort: Cohort, cutoff: float, file: io.Upload | None, ranked: bool
-) -> pd.DataFrame:
-    _, differential = memory.recall(_differential, cohort, cutoff, most=4)
-    sets, _ = memory.recall(inputs.gene_sets, file, cohort.simulated)
+def _enriched(compared: _Comparison, gene_sets: Upload[Any], ranked: bool) -> pd.DataFrame:
+    sets, _ = inputs.gene_sets(gene_sets, compared.simulated)
     if ranked:
-        return signatures.gsea(differential, sets, rng=0)
-    return signatures.over_representation(differential, sets, q=_GENE_Q)
+        return signatures.gsea(compared.differential, sets, rng=0)
+    return signatures.over_representation(compared.differential, sets, q=_GENE_Q)

@@ -1,52 +1,25 @@
-"""What the tabs work on, an upload or else the example, and one visitor's memory of it."""
+"""What the tabs work on, an upload or else the example."""
 
-from collections.abc import Callable, Hashable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
-from typing import Any, NamedTuple, TypeVar
+from typing import Any
 
 import pandas as pd
 
 from hemaclone import datasets, io, signatures
 from hemaclone.signatures import SMALLEST_COHORT
 from hemaclone.text import counted
+from pages import examples
+from pages.examples import Data
+from pages.uploads import Upload
 
-ORIENTATIONS = {
-    "Work it out": None,
-    "Genes in rows": "genes in rows",
-    "Genes in columns": "genes in columns",
-}
-SCALES = {"Work it out": None, "Counts": "counts", "Linear": "linear", "Log": "log"}
 MAPPING = pd.DataFrame({"probe": ["206674_at", "209543_s_at"], "symbol": ["FLT3", "CD34"]})
-
-Value = TypeVar("Value")
-
-
-class Memory:
-    """One visitor's latest results of each slow step, so that a slider repeats none of them."""
-
-    def __init__(self) -> None:
-        self._steps: dict[Callable[..., Any], dict[Hashable, Any]] = {}
-
-    def recall(self, step: Callable[..., Value], *arguments: Hashable, most: int = 1) -> Value:
-        """Return ``step(*arguments)``, and keep the `most` recent answers of that step."""
-        known = self._steps.get(step, {})
-        if arguments not in known:
-            # A new dictionary, since another tab's thread may be reading the old one.
-            known = dict([*known.items(), (arguments, step(*arguments))][-most:])
-            self._steps[step] = known
-        return known[arguments]
-
-
-class Files(NamedTuple):
-    """The first tab's uploads, and how to read them."""
-
-    matrix: io.Upload | None
-    mapping: io.Upload | None
-    reference: io.Upload | None
-    orientation: str | None
-    scale: str | None
-    sheet: str | None
+_simulated = cache(lambda: signatures.simulate(200, rng=0))
+_example = examples.example(
+    ["bullinger2004", "corces2016"],
+    published=("adults with AML, from Bullinger et al. (2004)", lambda: datasets.bullinger2004()),
+    simulated=("patients, which say nothing about real ones", _simulated),
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,9 +30,9 @@ class Cohort:
     classifier: "signatures.Classifier"
     source: str
     cautions: tuple[str, ...]
-    reading: io.Reading | None
-    clinical: pd.DataFrame | None
-    simulated: bool
+    reading: io.Reading | None = None
+    clinical: pd.DataFrame | None = None
+    simulated: bool = False
 
 
 def matrix_template() -> pd.DataFrame:
@@ -80,44 +53,40 @@ def gene_set_template() -> pd.DataFrame:
     return pd.DataFrame(rest, columns=first)
 
 
-def load(files: Files) -> Cohort:
-    """Read the uploads, and refit or freeze the shipped classifier as they need."""
-    return _load(files) if any(files) else _example(_has_bullinger())
-
-
-def _has_bullinger() -> bool:
-    return datasets.available("bullinger2004") and datasets.available("corces2016")
+def load(
+    matrix: Upload[Cohort], mapping: io.Upload | None, reference: Upload[pd.DataFrame]
+) -> Cohort:
+    """The uploaded cohort, or else the example."""
+    if matrix:
+        return matrix.read(mapping, reference)
+    return _example_cohort(_example(), bool(mapping or reference))
 
 
 @cache
-def _example(real: bool) -> Cohort:
-    """Refitted once for all visitors, and again if the real cohort has since been fetched."""
-    return _load(Files(None, None, None, None, None, None))
+def _example_cohort(data: Data[tuple[pd.DataFrame, pd.DataFrame]], is_waiting: bool) -> Cohort:
+    if is_waiting:
+        cohort = _example_cohort(data, False)
+        waiting = "This is still the example. Choose your expression matrix as well."
+        return replace(cohort, cautions=(waiting, *cohort.cautions))
+    expression, clinical = data.content
+    classifier = signatures.pretrained().for_genes(expression)
+    cautions = _refitted(classifier)
+    return Cohort(expression, classifier, data.source, cautions, None, clinical, data.simulated)
 
 
-def _load(files: Files) -> Cohort:
-    matrix, mapping, reference, orientation, scale, sheet = files
+def read_matrix(file: io.Upload, mapping: io.Upload | None, **options: Any) -> pd.DataFrame:
+    """Read genes by samples."""
+    return signatures.read_expression(file, mapping=mapping, **options)
 
-    def read(file: io.Upload) -> pd.DataFrame:
-        return signatures.read_expression(
-            file, mapping=mapping, orientation=orientation, scale=scale, sheet=sheet
-        )
 
-    clinical, simulated, cautions = None, False, []
-    if matrix:
-        expression, source = read(matrix), f"Your file {matrix.name}."
-    elif _has_bullinger():
-        expression, clinical = _bullinger()
-        source = "Adults with AML, from Bullinger et al. (2004)."
-    else:
-        (expression, clinical), simulated = _simulated(), True
-        source = "Simulated patients, which say nothing about real ones."
-    if not matrix and (mapping or reference):
-        cautions.append("This is still the example. Choose your expression matrix as well.")
-
-    classifier = shipped = signatures.pretrained()
-    if matrix and reference:
-        standard = read(reference)
+def read_cohort(
+    matrix: io.Upload, mapping: io.Upload | None, reference: Upload[pd.DataFrame], **options: Any
+) -> Cohort:
+    """Read a matrix, and refit or freeze the shipped classifier as it needs."""
+    expression, shipped = read_matrix(matrix, mapping, **options), signatures.pretrained()
+    source, losses = f"Your file {matrix.name}.", []
+    if reference:
+        standard = reference.read(mapping)
         shared = standard[standard.index.isin(expression.index)]
         if shared.empty:
             raise ValueError(f"{reference.name} and {matrix.name} have no gene in common.")
@@ -128,7 +97,7 @@ def _load(files: Files) -> Cohort:
             )
         classifier = shipped.for_genes(shared).freeze(shared)
         source += f" Scaled on the {shared.shape[1]:,} samples of {reference.name}."
-        cautions += [f"{reference.name}: {loss}" for loss in io.reading(standard).losses()]
+        losses = [f"{reference.name}: {loss}" for loss in io.reading(standard).losses()]
     elif expression.shape[1] < SMALLEST_COHORT:
         raise ValueError(
             f"The matrix has {counted(expression.shape[1], 'sample')}. Genes are scaled on the "
@@ -137,31 +106,27 @@ def _load(files: Files) -> Cohort:
         )
     else:
         classifier = shipped.for_genes(expression)
-    if not classifier.coefficients.equals(shipped.coefficients):
-        cautions.append(
-            f"Some of the {len(shipped.genes)} signature genes are absent, so the classifier was "
-            f"refitted on the shared genes, and uses {len(classifier.genes)}."
-        )
-    reading = io.reading(expression) if matrix else None
-    return Cohort(expression, classifier, source, tuple(cautions), reading, clinical, simulated)
+    cautions = (*losses, *_refitted(classifier))
+    return Cohort(expression, classifier, source, cautions, io.reading(expression))
 
 
-def gene_sets(file: io.Upload | None, simulated: bool) -> tuple[Any, str]:
+def _refitted(classifier: "signatures.Classifier") -> tuple[str, ...]:
+    shipped = signatures.pretrained()
+    if classifier.coefficients.equals(shipped.coefficients):
+        return ()
+    return (
+        f"Some of the {len(shipped.genes)} signature genes are absent, so the classifier was "
+        f"refitted on the shared genes, and uses {len(classifier.genes)}.",
+    )
+
+
+def gene_sets(upload: Upload[Any], simulated: bool) -> tuple[Any, str]:
     """The sets to test and their name. They are None if there are none at hand."""
-    if file:
-        return signatures.read_gmt(file), f"Gene sets from {file.name}."
+    if upload:
+        return upload.read(), f"Gene sets from {upload.name}."
     if simulated:
-        return signatures.simulate_gene_sets(), "The gene sets are simulated too."
+        return upload.recall(signatures.simulate_gene_sets), "The gene sets are simulated too."
     if datasets.available("gene_sets"):
-        return signatures.read_gmt(datasets.gene_sets("hallmark")), "MSigDB's hallmark gene sets."
+        hallmarks = upload.recall(signatures.read_gmt, datasets.gene_sets("hallmark"))
+        return hallmarks, "MSigDB's hallmark gene sets."
     return None, "For enrichment, choose a GMT file or run hemaclone fetch."
-
-
-@cache
-def _bullinger() -> tuple[pd.DataFrame, pd.DataFrame]:
-    return datasets.bullinger2004()
-
-
-@cache
-def _simulated() -> tuple[pd.DataFrame, pd.DataFrame]:
-    return signatures.simulate(200, rng=0)

@@ -5,10 +5,9 @@ from functools import lru_cache, partial
 import panel as pn
 
 from hemaclone import ui
-from hemaclone.vocabulary import CYTOGENETIC_CLASSES
+from hemaclone.subgroups.ipss import _CYTOGENETIC_CLASSES
+from pages.shared import SEXES
 from pages.subgroups import classify, cohorts, networks, patient, typed
-
-UPLOAD_LIMIT = 5_000_000  # bytes
 
 
 def tabs() -> tuple[ui.Tab, ui.Tab, ui.Tab, ui.Tab]:
@@ -40,15 +39,11 @@ def tabs() -> tuple[ui.Tab, ui.Tab, ui.Tab, ui.Tab]:
             value={"haemoglobin": "9.6", "platelets": "70", "wbc": "3.1", "blasts": "8"},
         ),
         "age": ui.Slider("Age (years)", "At diagnosis.", values=patient.AGES, value=72),
-        "sex": ui.Choice(
-            "Sex",
-            "Age and sex are adjusted for.",
-            options={"Male": "male", "Female": "female", "Unknown": None},
-        ),
+        "sex": ui.Choice("Sex", "Age and sex are adjusted for.", options=SEXES | {"Unknown": None}),
         "cytogenetics": ui.Choice(
             "IPSS-R cytogenetic class",
             "Only IPSS-M uses it.",
-            options={"From the karyotype": None} | {name: name for name in CYTOGENETIC_CLASSES},
+            options={"From the karyotype": None} | {name: name for name in _CYTOGENETIC_CLASSES},
         ),
     }
     explored = {
@@ -60,6 +55,7 @@ def tabs() -> tuple[ui.Tab, ui.Tab, ui.Tab, ui.Tab]:
             value=18,
         ),
     }
+    followed = "The template's columns, or some. Years and died add survival curves."
     refitted = {
         "n_clusters": ui.Slider("Clusters (K)", "The paper has 9.", values=range(1, 16), value=9),
         "edge_penalty": ui.Slider(
@@ -69,43 +65,22 @@ def tabs() -> tuple[ui.Tab, ui.Tab, ui.Tab, ui.Tab]:
             value=4,
         ),
         "cluster": ui.Menu("Network of cluster", "Changing this needs no new fit."),
-        **_upload("The template's columns, or some. Years and died add survival curves."),
+        "file": cohorts.chooser(followed, to_cluster=True),
     }
-    classified = _upload(
+    table = cohorts.chooser(
         "A row per patient, and any of the template's columns. Write 0 for tested and normal: an "
         "empty cell or absent column is unknown. A diagnosis adds IPSS-M or ELN 2022."
     )
     one_patient = partial(patient.one_patient, findings=lru_cache(1)(patient.findings))
+    tab = partial(ui.Tab, remember=True)
     return (
-        ui.Tab("One patient", one_patient, personal, working="Classifying…", remember=True),
-        ui.Tab(
-            "Classify a table",
-            classify.many_patients,
-            classified,
-            working="Classifying…",
-            remember=True,
-        ),
-        ui.Tab("Networks", networks.explore, explored, working="Drawing…", remember=True),
-        ui.Tab(
-            "Re-cluster",
-            partial(networks.recluster, {}),
-            refitted,
-            working="Clustering…",
-            counts_steps=True,
-            remember=True,
-        ),
+        tab("One patient", one_patient, personal, working="Classifying…"),
+        tab("Classify a table", classify.many_patients, {"file": table}, working="Classifying…"),
+        tab("Networks", networks.explore, explored, working="Drawing…"),
+        tab("Re-cluster", networks.recluster, refitted, working="Clustering…", counts_steps=True),
     )
 
 
 def page() -> pn.Column:
     """Make one visitor's dashboard."""
     return ui.page("Myeloid subgroups", *tabs())
-
-
-def _upload(help: str) -> dict[str, ui.Control]:
-    options = ui.reader_options(columns="blasts = Marrow %", units="haemoglobin = g/L")
-    return {
-        "file": ui.Upload("Your patients", help, template=cohorts.template(), limit=UPLOAD_LIMIT),
-        "columns": options["columns"],
-        "units": options["units"],
-    }

@@ -1,32 +1,30 @@
 """The tab that classifies a table of patients."""
 
-import re
-
 import pandas as pd
 
-from hemaclone import io, subgroups, ui
-from hemaclone.text import counted, listed, quoted
+from hemaclone import subgroups, ui
+from hemaclone.text import counted, listed, probability, quoted
+from pages.examples import Data
 from pages.subgroups import cohorts, figures, patient
+from pages.uploads import Upload
 
-_AML = r"\baml(\b|_)|acute myel\w+ leuk"
-_MDS = r"\b(mds|cmml)(\b|_|\d)|myelodysplas|chronic myelomono"
 _CONFIDENT = 0.8
+_HEADINGS = {"ipss_m_score": "IPSS-M", "ipss_m_category": "Category", "eln_category": "ELN 2022"}
 
 
-def many_patients(
-    *, file: io.Upload | None, columns: dict[str, str], units: dict[str, str]
-) -> ui.Result:
+def _example() -> cohorts.Cohort:
+    patients, _ = subgroups.patients.read(cohorts.template())
+    return Data(patients, "An example: made-up patients.")
+
+
+def many_patients(*, file: Upload[cohorts.Cohort]) -> ui.Result:
     """Classify everyone in a table, or the template's made-up patients until there is one."""
-    model = subgroups.pretrained()
-    if file is None:
-        columns, units = {}, {}
-    table = file or io.Upload("the template", io.table_bytes(cohorts.template(), "csv"))
-    cohort = cohorts.read(table, cohorts.INPUTS, [cohorts.DIAGNOSIS], columns, units)
-    patients, clusters = cohort.patients, list(model.mixture.clusters)
-    found = model.classify(patients, units=cohorts.UNITS)
+    model, cohort = subgroups.pretrained(), file.read() if file else _example()
+    patients, clusters = cohort.content, list(model.mixture.clusters)
+    found = model.classify(patients, units=subgroups.patients.UNITS)
     sizes = found["cluster"].value_counts().reindex(clusters, fill_value=0).astype(int)
     if not sizes.any():
-        raise ValueError(f"{table.name} has no gene, karyotype or count that the subgroups use.")
+        raise ValueError(f"{file.name} has no gene, karyotype or count that the subgroups use.")
     scores, cautions = _scores(patients)
     if gaps := (found["not_assessed"] != "").sum():
         absent = [figures.label(v) for v in model.mixture.variables if patients[v].isna().all()]
@@ -45,7 +43,7 @@ def many_patients(
     full = labels.join([found.rename(columns={k: f"probability_{k}" for k in clusters}), scores])
     shown = labels.rename(columns=str.capitalize).assign(
         Subgroup=found["cluster"],
-        Probability=found["probability"].map(ui.probability, na_action="ignore"),
+        Probability=found["probability"].map(probability, na_action="ignore"),
     )
     shown = shown.join(scores.filter(list(_HEADINGS)).rename(columns=_HEADINGS))
     shown["Best to worst case"] = _cases(scores)
@@ -64,20 +62,13 @@ def many_patients(
             f"{_CONFIDENT:.0%} or more. Subgroup {largest} {lead} "
             f"({sizes[largest]:,}), and is marked by {model.summary['description'][largest]}."
         ),
-        source=f"{cohort.source if file else 'An example: made-up patients.'} {patient.source()}",
-        cautions=[*cautions, *(cohorts.unused(cohort) if file else [])],
-        reading=cohort.reading if file else None,
+        source=f"{cohort.source} {patient.source()}",
+        cautions=[*cautions, *cohorts.unused(cohort)],
+        reading=cohort.reading,
         figures={"Subgroups": shares, "Survival": figures.survival(largest)},
         tables={name: shown},
         downloads={name: full},
     )
-
-
-_HEADINGS = {
-    "ipss_m_score": "IPSS-M",
-    "ipss_m_category": "Category",
-    "eln_category": "ELN 2022",
-}
 
 
 def _cases(scores: pd.DataFrame) -> pd.Series:
@@ -91,23 +82,11 @@ def _cases(scores: pd.DataFrame) -> pd.Series:
 
 def _scores(patients: pd.DataFrame) -> tuple[pd.DataFrame, list[str]]:
     """IPSS-M for those with MDS or CMML and ELN 2022 for those with AML, and who has neither."""
-    scores = pd.DataFrame(index=patients.index)
     if "diagnosis" not in patients:
-        return scores, ["Add a diagnosis column, with MDS or AML, for IPSS-M and ELN 2022."]
-    diagnosis = patients["diagnosis"].fillna("").astype(str)
-
-    def says(pattern: str) -> pd.Series:
-        return diagnosis.map(lambda text: bool(re.search(pattern, text, re.IGNORECASE)))
-
-    # ICC's "MDS/AML" is MDS with 10% to 19% blasts, whereas "AML after MDS" is AML.
-    is_aml = says(_AML) & ~says(r"mds\s*/\s*aml")
-    is_mds = says(_MDS) & ~is_aml
-    if is_mds.any():
-        ipss = subgroups.ipss_m(patients[is_mds], units=cohorts.UNITS)
-        scores = scores.join(ipss.add_prefix("ipss_m_"))
-    if is_aml.any():
-        scores = scores.join(subgroups.eln_2022(patients[is_aml]).add_prefix("eln_"))
-    others = diagnosis[~is_aml & ~is_mds]
+        return patients[[]], ["Add a diagnosis column, with MDS or AML, for IPSS-M and ELN 2022."]
+    scores = subgroups.patients.scores(patients)
+    others = patients["diagnosis"].drop(scores.index).fillna("")
+    scores = scores.reindex(patients.index)
     if others.empty:
         return scores, []
     names = listed([quoted(text) if text else "empty" for text in others.unique()], most=5)

@@ -1,92 +1,46 @@
 """The patients that the tabs work on: an upload, or else the example."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
-from functools import cache
+from functools import partial
+from typing import Any
 
 import pandas as pd
 
-from hemaclone import datasets, io, subgroups
-from hemaclone.io import common
-from hemaclone.subgroups import eln, ipss
-from hemaclone.subgroups.myeloid import fields as myeloid_fields
-from hemaclone.subgroups.myeloid.cohort import VARIABLES
+from hemaclone import io, subgroups
 from hemaclone.text import listed, quoted
+from pages import examples
+from pages.examples import Data
+from pages.shared import SMALL_LIMIT
 from pages.subgroups import typed
+from pages.uploads import Chooser, table_options
 
-INPUTS = tuple(dict.fromkeys([*VARIABLES, *ipss.INPUTS, *eln.INPUTS, "CEBPA_bi"]))
-UNITS = {"haemoglobin": "g/dL", "blasts": "percent"}
-"""Those of a table that has been read, so that no later reader has to guess them."""
+Cohort = Data[pd.DataFrame]
 
-DIAGNOSIS = io.Text("diagnosis", ["disease", "dx", "who diagnosis"])
-FOLLOW_UP = (
-    common.duration("years", ["os", "overall survival", "follow up"]),
-    common.flag("died", ["dead", "death"]),
+example = examples.example(
+    ["tazi2022", "bernard2022"],
+    published=(
+        "the real patients of Tazi et al. (2022) and Bernard et al. (2022)",
+        lambda: subgroups.myeloid_cohort(),
+    ),
+    simulated=("patients", lambda: subgroups.pretrained().simulate(2000)),
 )
-_STAND_IN_SIZE = 2000
 
 
-@dataclass(frozen=True, eq=False)
-class Cohort:
-    """Patients under our column names, and where they come from."""
-
-    patients: pd.DataFrame
-    source: str
-    simulated: bool = False
-    reading: io.Reading | None = None
-
-
-def example() -> Cohort:
-    """The published cohort if it is in the cache, and otherwise its simulated stand-in."""
-    return _example(real=datasets.available("tazi2022") and datasets.available("bernard2022"))
-
-
-@cache
-def _example(*, real: bool) -> Cohort:
-    if real:
-        source = "An example: the real patients of Tazi et al. (2022) and Bernard et al. (2022)."
-        return Cohort(subgroups.myeloid_cohort(), source)
-    source = "An example: simulated patients. Run 'hemaclone fetch' to see real ones here."
-    return Cohort(subgroups.pretrained().simulate(_STAND_IN_SIZE), source, simulated=True)
-
-
-def read(
-    file: io.Upload,
-    names: Sequence[str],
-    labels: Sequence[io.Field],
-    columns: Mapping[str, str],
-    units: Mapping[str, str],
-) -> Cohort:
-    """Read the variables in `names`, and beside them the person and any of `labels`."""
-    labels = [common.PERSON, *labels]
-    own = {field.name for field in labels}
-
-    def share(options: Mapping[str, str], *, of_labels: bool) -> dict[str, str]:
-        return {name: text for name, text in options.items() if (name in own) == of_labels}
-
-    patients = myeloid_fields.read(
-        file, names, share(columns, of_labels=False), share(units, of_labels=False)
+def chooser(help: str, *, to_cluster: bool = False) -> Chooser:
+    """The control for a table of patients, which is read as a `Cohort`."""
+    return Chooser(
+        "Your patients",
+        help,
+        reader=partial(read, to_cluster=to_cluster),
+        options=table_options("blasts = Marrow %", "haemoglobin = g/L", sheet=False),
+        template=template(),
+        limit=SMALL_LIMIT,
     )
-    # It is told of the variables too, so that it settles on the same sheet and header.
-    table = io.Table(
-        file,
-        [*labels, *map(myeloid_fields.field_named, names)],
-        columns=share(columns, of_labels=True),
-        units=share(units, of_labels=True),
-    )
-    labelled = table.finish(table.take_all(labels))
-    first, second = io.reading(patients), io.reading(labelled)
-    reading = replace(
-        first,
-        columns={**second.columns, **first.columns},
-        conversions={**second.conversions, **first.conversions},
-        unused=tuple(header for header in first.unused if header in second.unused),
-    )
-    patients = patients.join(labelled)
-    if "person" not in patients:
-        patients = patients.assign(person=[f"patient {n + 1}" for n in range(len(patients))])
-    patients.attrs = {}
-    return Cohort(patients, f"Your file {file.name}.", reading=reading)
+
+
+def read(file: io.Upload, **options: Any) -> Cohort:
+    """Read a table of patients."""
+    patients, reading = subgroups.patients.read(file, **options)
+    return Data(patients, f"Your file {file.name}.", reading=reading)
 
 
 def unused(cohort: Cohort) -> list[str]:

@@ -1,15 +1,14 @@
 """The tab that classifies one patient as typed."""
 
-import re
 from collections.abc import Callable
 from typing import Any
 
 import pandas as pd
 
 from hemaclone import io, subgroups, ui
-from hemaclone.subgroups.myeloid import fields as myeloid_fields
-from hemaclone.text import listed
-from pages.subgroups import cohorts, figures, typed
+from hemaclone.text import listed, probability
+from pages.shared import read_form
+from pages.subgroups import figures, typed
 
 _DOUBTFUL = 0.6  # a subgroup less probable than this is shown with its rival
 _FEW_ALIKE = 0.25
@@ -31,21 +30,15 @@ def findings(
     row: dict[str, Any] = {"sex": sex, **dict(counts), **lesions}
     row["cyto_ipssr"] = cytogenetics or lesions.get("cyto_ipssr")
     row |= typed.read_genes(genes or "", others_normal=others_normal)
-    given = pd.DataFrame([{name: value for name, value in row.items() if value is not None}])
-    try:
-        patient = myeloid_fields.read(given, cohorts.INPUTS, None, cohorts.UNITS)
-    except io.InputError as error:
-        raise ValueError(_about_a_box(str(error))) from error
-    if unread := [typed.COUNTS[name] for name, _ in counts if patient[name].isna().all()]:
-        raise ValueError(f"{listed(unread)}: type a number, or leave the box empty.")
-    patient = patient.dropna(axis=1)
+    given = {name: value for name, value in row.items() if value is not None}
+    patient = read_form(subgroups.patients.read_inputs, given, typed.COUNTS).dropna(axis=1)
     patient.attrs = {}
     if patient.columns.intersection(model.mixture.variables).empty:
         raise ValueError("Age and sex alone give no subgroup. Add a gene, a karyotype or a count.")
     score = {"MDS": _ipss_m, "AML": _eln}[diagnosis](patient) if diagnosis else ""
     # All ages cost little more than one, and the slider then has only to look its own up.
     aged = patient.merge(pd.DataFrame({"age": AGES}), how="cross")
-    return patient, model.classify(aged, units=cohorts.UNITS), score, row["cyto_ipssr"]
+    return patient, model.classify(aged, units=subgroups.patients.UNITS), score, row["cyto_ipssr"]
 
 
 def one_patient(
@@ -92,26 +85,20 @@ def one_patient(
     return ui.Result(
         answer=(
             f"This patient best fits subgroup {cluster} (probability "
-            f"{ui.probability(found['probability'])}), marked by {found['description']}. "
+            f"{probability(found['probability'])}), marked by {found['description']}. "
             f"{median_survival(cluster)} {score}"
         ),
         source=f"Genes not listed are taken as {unlisted}.{basis} {source()}",
         cautions=cautions,
         figures={
             "Probabilities": figures.bars(
-                chances, chances.map(ui.probability), title="Which subgroup", xlabel="Probability"
+                chances, chances.map(probability), title="Which subgroup", xlabel="Probability"
             ),
             "Survival": figures.survival(cluster),
         },
         tables={name: _shown(table)},
         downloads={name: table.reset_index(drop=True)},
     )
-
-
-def _about_a_box(message: str) -> str:
-    """A reader's complaint without its talk of rows and headers, which a form does not have."""
-    parts = re.search(r"column '(\w+)': (.*?\.)(?: [A-Z]|$)", message)
-    return f"{typed.COUNTS.get(parts[1], parts[1])}: {parts[2]}" if parts else message
 
 
 def source() -> str:
@@ -147,11 +134,11 @@ def summary() -> pd.DataFrame:
 
 
 def _shown(table: pd.DataFrame) -> pd.DataFrame:
-    return table.assign(Probability=table["Probability"].map(ui.probability)).reset_index(drop=True)
+    return table.assign(Probability=table["Probability"].map(probability)).reset_index(drop=True)
 
 
 def _ipss_m(patient: pd.DataFrame) -> str:
-    row = subgroups.ipss_m(patient, units=cohorts.UNITS).iloc[0]
+    row = subgroups.ipss_m(patient, units=subgroups.patients.UNITS).iloc[0]
     cases = f"best case {row['best']:.2f}, worst {row['worst']:.2f}"
     if pd.notna(row["score"]):
         cases = "best and worst cases alike" if row["best"] == row["worst"] else cases

@@ -5,6 +5,7 @@ from ast import literal_eval
 from base64 import b64decode, b64encode
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
+from io import BytesIO
 from typing import Any
 
 import pandas as pd
@@ -40,6 +41,8 @@ input.click()
 
 class Control:
     """A Panel widget with its line of help. The other controls are special cases."""
+
+    footer: Sequence[Any] = ()  # further views, which stand below all of a tab's controls
 
     def __init__(self, widget: pn.widgets.Widget, help: str) -> None:
         self.widget: Any = widget
@@ -219,12 +222,29 @@ class Upload(Control):
     """A file chooser with a template to download. Its value is an `io.Upload`, or None.
 
     The file stays in memory, and only in this visitor's page.
+
+    Parameters
+    ----------
+    template
+        A table, which is saved as CSV, or a file of any kind.
+    limit
+        The most bytes that a file may have.
+    kept, if_larger
+        What to say of where the file is kept, and what to do with one over the limit.
     """
 
     def __init__(
-        self, label: str, help: str, *, template: pd.DataFrame, limit: int = io.MAX_UPLOAD_BYTES
+        self,
+        label: str,
+        help: str,
+        *,
+        template: pd.DataFrame | io.Upload,
+        limit: int = io.MAX_UPLOAD_BYTES,
+        kept: str = "kept in memory only",
+        if_larger: str = "Remove the columns and sheets that are not needed.",
     ) -> None:
-        self._limit = limit
+        self._limit, self._if_larger = limit, if_larger
+        self._file: io.Upload | None = None
         self._listeners: list[Callable[[], None]] = []
         self._choose = Button(label="Choose a file…", margin=0, stylesheets=[look.BUTTON])
         arguments = {"button": self._choose, "limit": limit}
@@ -234,18 +254,21 @@ class Upload(Control):
             label="Back to the example", visible=False, margin=0, stylesheets=[look.BUTTON]
         )
         self._forget.on_click(lambda _: self._choose.update(tags=[]))
-        buttons = pn.FlexBox(
-            pn.pane.Bokeh(self._choose, margin=0),
-            download("Download template", "template", lambda: template),
-            self._forget,
-            gap="6px",
-        )
+        save = download("Download template", "template", lambda: template)
+        if isinstance(template, io.Upload):
+            save.param.update(callback=lambda: BytesIO(template.content), filename=template.name)
+        buttons = pn.FlexBox(pn.pane.Bokeh(self._choose, margin=0), save, self._forget, gap="6px")
         self.view = look.stack(
             look.pane(look.markup("<h2>{}</h2>", label)),
             buttons,
-            _help(f"{help} Up to {_megabytes(limit)}, kept in memory only."),
+            _help(f"{help} Up to {_megabytes(limit)}, {kept}."),
             gap=6,
         )
+
+    @property
+    def chosen(self) -> tuple[Any, ...]:
+        """The file's name and size, or nothing if there is none."""
+        return tuple(self._choose.tags[:2])
 
     def get(self) -> io.Upload | None:
         if not self._choose.tags:
@@ -254,9 +277,10 @@ class Upload(Control):
         if size > self._limit:
             raise ValueError(
                 f"{name} is {_megabytes(size)}, and an upload may be at most "
-                f"{_megabytes(self._limit)}. Remove the columns and sheets that are not needed."
+                f"{_megabytes(self._limit)}. {self._if_larger}"
             )
-        return io.Upload(name, b64decode(content))
+        self._file = self._file or io.Upload(name, b64decode(content))
+        return self._file
 
     def set(self, file: io.Upload | None) -> None:
         self._choose.tags = (
@@ -269,7 +293,10 @@ class Upload(Control):
         self._listeners.append(changed)
 
     def _changed(self) -> None:
-        self._forget.visible = bool(self._choose.tags)
+        self._file, self._forget.visible = None, bool(self.chosen)
+        self._tell()
+
+    def _tell(self) -> None:
         for changed in self._listeners:
             changed()
 

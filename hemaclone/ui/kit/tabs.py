@@ -12,7 +12,7 @@ import panel as pn
 
 from hemaclone import io
 from hemaclone.ui.kit import _room, look, session
-from hemaclone.ui.kit.controls import Choice, Control, Menu
+from hemaclone.ui.kit.controls import Choice, Control, Menu, Slider, Upload
 from hemaclone.ui.kit.outputs import Figure, Table
 
 NOTICE = "For research and teaching. Not a medical device."
@@ -64,6 +64,8 @@ class Tab:
         The message is shown, and the last good result stays.
     controls
         By the name of the argument that each one supplies.
+    borrowed
+        Likewise, the controls of other tabs that this one heeds but does not show.
     presets
         ``{button's label: {control's name: value}}``.
     working
@@ -84,13 +86,14 @@ class Tab:
         compute: Callable[..., Result],
         controls: Mapping[str, Control],
         *,
+        borrowed: Mapping[str, Control] | None = None,
         presets: Mapping[str, Mapping[str, Any]] | None = None,
         working: str | None = None,
         counts_steps: bool = False,
         slow: Callable[[], bool] = lambda: True,
         remember: bool = False,
     ) -> None:
-        self.name, self.controls = name, controls
+        self.name, self.controls = name, {**controls, **(borrowed or {})}
         self.result: Result | None = None
         self.error: str | None = None
         self.compute, self._working, self._counts_steps = compute, working, counts_steps
@@ -98,8 +101,8 @@ class Tab:
         self._slow = slow
         self._example = self.values if remember and self._schedule else None
         self._example_menus: dict[str, Sequence[str]] = {}
-        self._files: list[tuple[str, int]] = []
-        self._stale = self._running = self._opened = False
+        self._files: list[object] = []
+        self._stale, self._running, self._in_front = True, False, False
         self._figures: dict[str, Figure] = {}
         self._tables: dict[str, Table] = {}
         self._status = look.pane(visible=False)
@@ -110,6 +113,7 @@ class Tab:
         sidebar = pn.Column(
             *([self._preset_buttons(presets)] if presets else []),
             *(control.view for control in controls.values()),
+            *(view for control in controls.values() for view in control.footer),
             width=SIDEBAR,
             styles={"gap": "14px", "padding": "14px 22px"},
             stylesheets=[look.SCREEN_ONLY],
@@ -132,7 +136,7 @@ class Tab:
                 "min-height": "calc(100vh - 75px)",
             },
         )
-        for control in controls.values():
+        for control in self.controls.values():
             control.watch(self._request)
 
     @property
@@ -146,9 +150,10 @@ class Tab:
         return bool(self._working and self._schedule and self._slow())
 
     def open(self) -> None:
-        """Work out the first result, if that has not been done."""
-        if not self._opened:
-            self._opened = self._stale = self._running = True
+        """Work out the result, unless it is up to date, and follow the controls from now on."""
+        self._in_front = True
+        if self._stale and not self._running:
+            self._running = True
             self._run()
 
     def set(self, **values: Any) -> None:
@@ -158,7 +163,7 @@ class Tab:
             for name, value in values.items():
                 self.controls[name].set(value)
         finally:
-            self._running = running
+            self._running, self._in_front = running, True
         self._request()
 
     def _preset_buttons(self, presets: Mapping[str, Mapping[str, Any]]) -> pn.FlexBox:
@@ -174,9 +179,10 @@ class Tab:
         return pn.FlexBox(*buttons, gap="6px")
 
     def _request(self) -> None:
-        # Changes that arrive during a run are answered together by the next one.
+        # Changes that arrive during a run are answered together by the next one. A hidden tab
+        # catches up when it is opened, so that no slider waits for it.
         self._stale = True
-        if not self._running:
+        if self._in_front and not self._running:
             self._running = True
             if self._schedule:
                 self._schedule(self._run)
@@ -198,7 +204,8 @@ class Tab:
                 work = partial(
                     work, progress=lambda *steps: schedule(partial(self._advance, *steps))
                 )
-            files = [(v.name, len(v.content)) for v in values.values() if isinstance(v, io.Upload)]
+            uploads = [each for each in self.controls.values() if isinstance(each, Upload)]
+            files: list[object] = [upload.chosen for upload in uploads if upload.chosen]
             queue = _room.queue(
                 self.name, uploaded=bool(files), new=bool(files) and files != self._files
             )
@@ -218,10 +225,8 @@ class Tab:
             value = values[name]
             if value == self._example[name]:
                 continue
-            slides = isinstance(getattr(control, "widget", None), pn.widgets.IntSlider)
-            if not (
-                slides or isinstance(control, Choice) or value in self._example_menus.get(name, ())
-            ):
+            is_listed = isinstance(control, Slider | Choice)
+            if not (is_listed or value in self._example_menus.get(name, ())):
                 return None
             chosen.append((name, repr(value)))
         function: Any = getattr(self.compute, "func", self.compute)
@@ -248,13 +253,15 @@ class Tab:
             result = outcome()
             with session.together():
                 self._show(result)
+        except io.InputError as error:  # no control of the page has taken up its question
+            self._complain(error.worded(lambda question: f"in a notebook, {question}"))
         except ValueError as error:
             self._complain(str(error))
         except Exception as error:
             _log.exception("The %r tab failed", self.name)
             self._complain(f"This is a fault in hemaclone: {type(error).__name__}: {error}")
         finally:
-            self._running = False
+            self._stale = self._running = False  # filling a menu asks for nothing new
 
     def _show(self, result: Result) -> None:
         figures = _cards(self._figures, Figure, result.figures)
@@ -285,14 +292,16 @@ class Tab:
         self._busy.object = ""
 
 
-def page(title: str, *tabs: Tab) -> pn.Column:
+def page(title: str, *tabs: Tab, printable: bool = False) -> pn.Column:
     """Lay out tabs under a title, each to be worked out when it is opened.
 
     The first is worked out now or, if it has a progress bar, once `show` has put the page up.
+    A `printable` page has a button that prints it on A4.
     """
     header = pn.Row(
         look.pane(look.markup('<a href="/">hemaclone</a><h1>{}</h1>', title)),
         look.pane(look.markup("<p class=quiet>{}</p>", NOTICE), sizing_mode=None, align="center"),
+        *([look.print_button()] if printable else []),
         sizing_mode="stretch_width",
         styles={"padding": "10px 22px 2px"},
     )
@@ -302,6 +311,8 @@ def page(title: str, *tabs: Tab) -> pn.Column:
     def bring_forward(place: int) -> None:
         if not holders[place].objects:
             holders[place].objects = [tabs[place].view]
+        for tab in tabs:
+            tab._in_front = False
         tabs[place].open()
 
     body = pn.Tabs(
