@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import cache, lru_cache, partial
@@ -14,8 +13,16 @@ import panel as pn
 
 from hemaclone import combined, io, ui
 from hemaclone.text import listed, quoted
-from pages.risk.typed import read_mutations
-from pages.shared import CHRS_COUNTS, SEXES, SMALL_LIMIT, depth_slider, filled, picked, read_form
+from pages.shared import (
+    CHRS_COUNTS,
+    SEXES,
+    SMALL_LIMIT,
+    depth_slider,
+    filled,
+    picked,
+    read_box,
+    read_form,
+)
 from pages.uploads import Chooser, Upload, table_options
 
 # `combined.example_person` as it is typed. Calling that would load numba before the page is shown.
@@ -35,57 +42,15 @@ EXAMPLE: dict[str, Any] = {
     },
     "past_depth": 2000,
 }
-MOST_VISITS = 20
 _BLANK: dict[str, Any] = {"visits": "", "sex": None, "details": {}, "past_depth": 1000}
 _DETAILS = {"age": "Age today", **CHRS_COUNTS}
 _YEARS = range(1, 21)
 _MADE_UP = "An example: a made-up person."
 _LINE = "72: SRSF2 P95H 7%, DNMT3A R882H 5%"
-_VISIT = re.compile(r"(?i)(?:aged?\s*)?(\d+(?:[.,]\d+)?)\s*(?:y|yrs?|years?)?\s*[:\s]\s*(\S.*)")
-_ZERO = re.compile(r"(?<![\w.,*+])0+(?:[.,]0+)?\s*%")
-_TRACE = "0.0000000001%"  # stands for a zero, which the reader of a single visit refuses
 # By fit, so that a visitor's forecast goes when their fit does.
 _forecasts: WeakKeyDictionary[combined.Assessment, tuple[combined.Assessment, dict[str, Any]]] = (
     WeakKeyDictionary()
 )
-
-
-def read_visits(text: str) -> pd.DataFrame:
-    """Return the calls in a line for each visit: an age, then mutations with VAFs in percent.
-
-    >>> read_visits("66: tet2 0%\\n70.5: TET2 3%")[["age", "gene", "vaf"]]
-        age  gene   vaf
-    0  66.0  TET2  0.00
-    1  70.5  TET2  0.03
-    """
-    lines = [(n, line.strip()) for n, line in enumerate(text.splitlines(), 1) if line.strip()]
-    if len(lines) > MOST_VISITS:
-        raise ValueError(f"Visits: type at most {MOST_VISITS}, or upload a table.")
-    visits = []
-    for number, line in lines:
-        try:
-            visits.append(_read_visit(line))
-        except ValueError as error:
-            why = str(error).removeprefix("Mutations: ").split(" For example: ")[0]
-            why = why.replace(_TRACE, "0%")
-            raise ValueError(f"Visits, line {number}: {why} For example, {_LINE}") from None
-    if len(visits) > 1 and any(visit.empty for visit in visits):
-        raise ValueError(
-            "Visits: where a test found nothing, list the other visits' variants at 0%."
-        )
-    return pd.concat(visits, ignore_index=True)
-
-
-def _read_visit(line: str) -> pd.DataFrame:
-    if not (visit := _VISIT.fullmatch(line)):
-        raise ValueError(f"cannot read {quoted(line)}. Give the age, a colon and the mutations.")
-    if not 0 < (age := float(visit[1].replace(",", "."))) <= 120:
-        raise ValueError(f"{age:g} is not an age in years.")
-    calls = read_mutations(_ZERO.sub(_TRACE, visit[2]))
-    # A bare 0.5 on one line and a bare 2 on the next would be read as 50% and 2%.
-    if len(re.findall(r"(?i)%|per ?cent", line)) != len(calls):
-        raise ValueError("write each VAF as a percentage, with %.")
-    return calls.assign(age=age, vaf=calls["vaf"].astype(float).round(10))
 
 
 def typed(
@@ -123,11 +88,11 @@ def typed(
 def _assess_typed(
     name: str, visits: str, sex: str | None, details: Sequence[tuple[str, str]], depth: float
 ) -> combined.Assessment:
-    calls = read_visits(visits)
+    calls = read_box("Visits", io.read_visits, visits)
     about = read_form(io.read_people, {"person": "1", **dict(details)}, _DETAILS)
     known = about.drop(columns="person").iloc[0].to_dict() if details else {}
-    if calls.empty and (visit := _VISIT.fullmatch(visits)):
-        known.setdefault("age", float(visit[1].replace(",", ".")))
+    if calls.empty:
+        known.setdefault("age", calls.attrs["ages"][-1])
     return combined.assess(calls, {"sex": sex, **known}, person=name, depth=depth, years=1)
 
 
@@ -334,6 +299,6 @@ def _sliders(past_help: str, past: float) -> dict[str, ui.Control]:
 
 @cache
 def _templates() -> tuple[pd.DataFrame, pd.DataFrame]:
-    calls = read_visits(EXAMPLE["visits"]).assign(person="made-up", depth=EXAMPLE["past_depth"])
+    calls = io.read_visits(EXAMPLE["visits"]).assign(person="made-up", depth=EXAMPLE["past_depth"])
     about = {"person": "made-up", "age": 72, "sex": EXAMPLE["sex"], **EXAMPLE["details"]}
     return calls[["person", "age", "gene", "variant", "vaf", "depth"]], pd.DataFrame([about])

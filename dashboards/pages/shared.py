@@ -1,12 +1,14 @@
 """The labels, controls and small habits that several pages have in common."""
 
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any
+from typing import Any, TypeVar
 
 import pandas as pd
 
 from hemaclone import io, ui
 from hemaclone.text import listed
+
+Value = TypeVar("Value")
 
 SMALL_LIMIT = 5_000_000  # bytes, for a table of people or of their variants
 SEXES = {"Male": "male", "Female": "female"}
@@ -23,6 +25,16 @@ def depth_slider(label: str, help: str, value: float = 1000) -> ui.Slider:
     """A slider for the depth of sequencing, in reads."""
     depths = (100, 200, 500, 1000, 2000, 5000, 10_000)
     return ui.Slider(f"Depth of {label} (reads)", help, values=depths, value=value)
+
+
+def read_box(label: str, reader: Callable[..., Value], text: str | None, **options: Any) -> Value:
+    """Read the text of one box. A complaint begins with its label."""
+    try:
+        return reader(text or "", **options)
+    except io.InputError as error:
+        raise error.at(source=label) from error
+    except ValueError as error:
+        raise ValueError(f"{label}: {error}") from error
 
 
 def read_form(

@@ -1,3 +1,4 @@
+from . import patients as patients
 from . import plots as plots
 from .diagrams import Diagram as Diagram
 from .diagrams import cluster_networks as cluster_networks
@@ -6,7 +7,6 @@ from .eln import eln_2022 as eln_2022
 from .fitting import fit as fit
 from .ipss import ipss_m as ipss_m
 from .mixture import Mixture as Mixture
-from .myeloid import patients as patients
 from .myeloid.checks import ablations as ablations
 from .myeloid.checks import validate as validate
 from .myeloid.cohort import myeloid_cohort as myeloid_cohort

@@ -5,7 +5,6 @@ from threadpoolctl import threadpool_limits
 from hemaclone import datasets, io, risk
 from pages import risk as dashboard
 from pages.risk import people
-from pages.risk.typed import read_mutations
 from pages.risk.wording import percent
 
 
@@ -18,7 +17,7 @@ def test_one_person():
     tab.set(age=75, sex="female", mutations="TP53 12%, TET2 P652= 30%")
     woman = pd.DataFrame({"age": [75], "sex": "female"})
     for years in (5, 10):
-        row = risk.pretrained().predict(woman, read_mutations("TP53 12%"), years=years).iloc[0]
+        row = risk.pretrained().predict(woman, io.read_mutations("TP53 12%"), years=years).iloc[0]
         assert f"{percent(row['lower'])} to {percent(row['upper'])}" in tab.result.answer
     assert "a score needs RDW" in tab.result.answer
     assert tab.result.cautions == ["Left out a silent change in TET2."]

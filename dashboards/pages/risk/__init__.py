@@ -6,7 +6,7 @@ from typing import Any
 import panel as pn
 
 from hemaclone import io, risk, ui
-from pages.risk import assays, calculator, people, typed
+from pages.risk import assays, calculator, people
 from pages.shared import CHRS_COUNTS, SEXES, SMALL_LIMIT
 from pages.uploads import Chooser, table_options
 
@@ -20,7 +20,7 @@ def tabs() -> tuple[ui.Tab, ui.Tab, ui.Tab, ui.Tab]:
             "Driver mutations",
             "For each: gene, change if known, and VAF as 12% or 0.12. Then press Enter. Leave "
             "empty if sequencing found none.",
-            value=typed.EXAMPLE,
+            value="TP53 12%, DNMT3A R882H 0.05",
         ),
         "counts": ui.Boxes(
             "Optional. Only the clonal haematopoiesis risk score (CHRS) uses blood counts. "
@@ -28,18 +28,17 @@ def tabs() -> tuple[ui.Tab, ui.Tab, ui.Tab, ui.Tab]:
             labels=CHRS_COUNTS,
         ),
     }
-    tallies = risk.pretrained().tallies
     programme = {
         "age": ui.Slider(
             "Age at screening (years)",
             "Everyone of this age is sequenced once.",
-            values=sorted({*tallies["age"]}),
+            values=risk.screening.AGES,
             value=65,
         ),
         "threshold": ui.Slider(
             "Positive from (hazard ratio)",
             "A test is positive from this many times the hazard of someone with no mutation.",
-            values=sorted({*tallies["threshold"]}),
+            values=risk.screening.THRESHOLDS,
             value=10,
         ),
         "years": ui.Choice("AML within", "From the test.", options={"10 years": 10, "5 years": 5}),

@@ -8,11 +8,9 @@ import pandas as pd
 
 from hemaclone import io, risk, ui
 from hemaclone.risk import plots
-from hemaclone.risk.drivers import is_silent
 from hemaclone.text import counted, listed, quoted
-from pages.risk.typed import read_mutations
 from pages.risk.wording import percent, source
-from pages.shared import CHRS_COUNTS, read_form
+from pages.shared import CHRS_COUNTS, read_box, read_form
 from pages.uploads import Upload
 
 PEOPLE = pd.DataFrame(
@@ -45,10 +43,11 @@ def at_every_age(
 
     All ages cost little more than one, and the slider then has only to look its own up.
     """
-    model, typed = risk.pretrained(), read_mutations(mutations or "").assign(person="1")
+    model = risk.pretrained()
+    typed = read_box("Driver mutations", io.read_mutations, mutations).assign(person="1")
     row = {"person": "1", "age": AGES[0], "sex": sex, **dict(counts)}
     person = read_form(io.read_people, row, CHRS_COUNTS)
-    calls = typed[~is_silent(typed)]
+    calls = typed[~risk.is_silent(typed)]
     ages = pd.DataFrame({"person": list(map(str, AGES)), "age": AGES})
     people = ages.merge(person.drop(columns=["person", "age"]), how="cross")
     theirs = ages[["person"]].merge(calls.drop(columns="person"), how="cross")
@@ -173,7 +172,7 @@ def many_people(*, people: Upload[pd.DataFrame], variants: Upload[pd.DataFrame])
     cautions = io.reading(table).losses()
     if flagged := (ten["flags"] != "").sum():
         cautions.append(f"The model is extrapolating for {flagged:,} of them; see Flags.")
-    if silent := is_silent(calls).sum():
+    if silent := risk.is_silent(calls).sum():
         cautions.append(f"Left out {counted(silent, 'synonymous or non-coding call')}.")
     name, carriers = "Risk of AML, highest first", calls["person"][calls["vaf"] > 0].nunique()
     return ui.Result(

@@ -147,7 +147,7 @@ def genes(
         try:
             enriched = matrix.recall(_enriched, compared, gene_sets, ranked, most=8)
         except io.InputError as error:  # a small panel fits no set, but still has its volcano
-            cautions.append(str(error).replace(", or change sizes", ""))
+            cautions.append(str(error.at(question=None)))
     if enriched is not None:
         mine = enriched[enriched["subtype"] == chosen].sort_values(["q", "p"])
         answer += (

@@ -5,9 +5,9 @@ from functools import lru_cache, partial
 import panel as pn
 
 from hemaclone import ui
-from hemaclone.subgroups.ipss import _CYTOGENETIC_CLASSES
+from hemaclone.vocabulary import CYTOGENETIC_CLASSES
 from pages.shared import SEXES
-from pages.subgroups import classify, cohorts, networks, patient, typed
+from pages.subgroups import classify, cohorts, networks, patient
 
 
 def tabs() -> tuple[ui.Tab, ui.Tab, ui.Tab, ui.Tab]:
@@ -35,7 +35,7 @@ def tabs() -> tuple[ui.Tab, ui.Tab, ui.Tab, ui.Tab]:
         ),
         "counts": ui.Boxes(
             "Cells in 10⁹/L, blasts in marrow. An empty box is averaged over.",
-            labels=typed.COUNTS,
+            labels=patient.COUNTS,
             value={"haemoglobin": "9.6", "platelets": "70", "wbc": "3.1", "blasts": "8"},
         ),
         "age": ui.Slider("Age (years)", "At diagnosis.", values=patient.AGES, value=72),
@@ -43,7 +43,7 @@ def tabs() -> tuple[ui.Tab, ui.Tab, ui.Tab, ui.Tab]:
         "cytogenetics": ui.Choice(
             "IPSS-R cytogenetic class",
             "Only IPSS-M uses it.",
-            options={"From the karyotype": None} | {name: name for name in _CYTOGENETIC_CLASSES},
+            options={"From the karyotype": None} | {name: name for name in CYTOGENETIC_CLASSES},
         ),
     }
     explored = {

@@ -5,12 +5,11 @@ from typing import Any
 
 import pandas as pd
 
-from hemaclone import io, subgroups
+from hemaclone import io, subgroups, vocabulary
 from hemaclone.text import listed, quoted
 from pages import examples
 from pages.examples import Data
 from pages.shared import SMALL_LIMIT
-from pages.subgroups import typed
 from pages.uploads import Chooser, table_options
 
 Cohort = Data[pd.DataFrame]
@@ -68,8 +67,8 @@ def template() -> pd.DataFrame:
     )
     lesions = pd.DataFrame(
         {"TP53mut": 0}
-        | typed.read_karyotype(karyotype)
-        | typed.read_genes(genes, others_normal=True)
+        | vocabulary.read_karyotype(karyotype)
+        | subgroups.read_genes(genes, others_normal=True)
         for genes, karyotype in (
             ("TP53, DNMT3A", "del(5q), -7, del(17p)"),
             ("NPM1, DNMT3A", "normal"),

@@ -77,8 +77,6 @@ def recluster(
     shown = pd.DataFrame({"Person": full["person"], "Cluster": labels}).assign(
         Probability=fit.found.drop(columns="cluster").max(axis=1).map(probability)
     )
-    # This tab has no control for the restarts.
-    doubts = [doubt.replace("more restarts or ", "") for doubt in mixture.doubts]
     prior = "with" if datasets.available("bayer2025") else "without"
     return ui.Result(
         answer=(
@@ -91,9 +89,9 @@ def recluster(
         source=(
             f"{cohort.source} Fitted {prior} the STRING prior, which favours edges between genes "
             "whose proteins interact. Cluster numbers need not match the subgroups of the other "
-            "tabs, and survival plays no part in the fit."
+            "tabs, and survival plays no part in the fit. For more restarts, use subgroups.fit."
         ),
-        cautions=[*doubts, *_gaps(fit), *cohorts.unused(cohort)],
+        cautions=[*mixture.doubts, *_gaps(fit), *cohorts.unused(cohort)],
         reading=cohort.reading,
         figures={
             "Network": figures.network(

@@ -5,15 +5,21 @@ from typing import Any
 
 import pandas as pd
 
-from hemaclone import io, subgroups, ui
+from hemaclone import io, subgroups, ui, vocabulary
 from hemaclone.text import listed, probability
-from pages.shared import read_form
-from pages.subgroups import figures, typed
+from pages.shared import read_box, read_form
+from pages.subgroups import figures
 
 _DOUBTFUL = 0.6  # a subgroup less probable than this is shown with its rival
 _FEW_ALIKE = 0.25
 _AML_BLASTS = 20
 AGES = range(18, 101)
+COUNTS = {
+    "haemoglobin": "Hb (g/dL)",
+    "platelets": "Platelets",
+    "wbc": "White cells",
+    "blasts": "Blasts (%)",
+}
 
 
 def findings(
@@ -26,12 +32,15 @@ def findings(
     cytogenetics: str | None,
 ) -> tuple[pd.DataFrame, pd.DataFrame, str, str | None]:
     """The typed patient as a row, their subgroup at each age, their score and cytogenetic class."""
-    model, lesions = subgroups.pretrained(), typed.read_karyotype(karyotype or "")
+    model, lesions = (
+        subgroups.pretrained(),
+        read_box("Karyotype", vocabulary.read_karyotype, karyotype),
+    )
     row: dict[str, Any] = {"sex": sex, **dict(counts), **lesions}
     row["cyto_ipssr"] = cytogenetics or lesions.get("cyto_ipssr")
-    row |= typed.read_genes(genes or "", others_normal=others_normal)
+    row |= read_box("Mutated genes", subgroups.read_genes, genes, others_normal=others_normal)
     given = {name: value for name, value in row.items() if value is not None}
-    patient = read_form(subgroups.patients.read_inputs, given, typed.COUNTS).dropna(axis=1)
+    patient = read_form(subgroups.patients.read_inputs, given, COUNTS).dropna(axis=1)
     patient.attrs = {}
     if patient.columns.intersection(model.mixture.variables).empty:
         raise ValueError("Age and sex alone give no subgroup. Add a gene, a karyotype or a count.")

@@ -6,7 +6,7 @@ from typing import TypeAlias
 import numpy as np
 import pandas as pd
 
-from hemaclone.io import File, InputError
+from hemaclone.io import File, InputError, Question
 from hemaclone.parallel import Seed, available_threads
 from hemaclone.signatures.compare.differential import q_values
 from hemaclone.signatures.matrix import examples, require_distinct
@@ -161,8 +161,9 @@ def _by_subtype(
         if not members:
             raise InputError(
                 f"No gene set has {sizes[0]} to {sizes[1]} measured genes. The sets have "
-                f"{examples(spellings)}; the measured genes are {examples(genes['gene'])}. "
-                "Use the same kind of name in both, or change sizes."
+                f"{examples(spellings)}; the measured genes are {examples(genes['gene'])}.",
+                remedy="Use the same kind of name in both",
+                question=Question("sizes"),
             )
         yield subtype, genes, members
 

@@ -11,11 +11,10 @@ import pandas as pd
 import panel as pn
 
 from hemaclone import io
+from hemaclone.text import NOTICE
 from hemaclone.ui.kit import _room, look, session
 from hemaclone.ui.kit.controls import Choice, Control, Menu, Slider, Upload
 from hemaclone.ui.kit.outputs import Figure, Table
-
-NOTICE = "For research and teaching. Not a medical device."
 
 SIDEBAR = 310  # pixels
 
