@@ -8,9 +8,8 @@ from itertools import product
 import numpy as np
 import pandas as pd
 
-from hemaclone import survival
+from hemaclone import signatures, survival
 from hemaclone.io import InputError, SetAsideWarning
-from hemaclone.signatures.classifier import Classifier
 from hemaclone.signatures.matrix import examples, match_samples
 from hemaclone.text import Displayed, counted, listed, quoted
 
@@ -159,7 +158,7 @@ def _median(curve: pd.DataFrame) -> float:
 
 
 def sensitivity(
-    classifier: Classifier,
+    classifier: "signatures.Classifier",
     expression: pd.DataFrame,
     clinical: pd.DataFrame,
     *,

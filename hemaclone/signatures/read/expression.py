@@ -6,10 +6,9 @@ import warnings
 import numpy as np
 import pandas as pd
 
-from hemaclone.io import InputError, Question, SetAsideWarning, Source
+from hemaclone.io import InputError, Question, Reading, SetAsideWarning, Source
 from hemaclone.io.cells import ROW_ID, Layout
 from hemaclone.io.expression import average_by_gene
-from hemaclone.io.record import Reading
 from hemaclone.signatures.matrix import require_distinct
 from hemaclone.signatures.read import genes
 from hemaclone.signatures.read.cells import open_table, read_numbers, refuse, text_columns
