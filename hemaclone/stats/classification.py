@@ -24,7 +24,7 @@ def folds(lots: ArrayLike, count: int, *strata: ArrayLike) -> np.ndarray:
     >>> folds([0.9, 0.1, 0.5, 0.7], 2, [0, 0, 1, 1]).tolist()
     [1, 0, 0, 1]
     """
-    return np.lexsort([lots, *strata[::-1]]).argsort() % count
+    return np.lexsort([np.asarray(key) for key in (lots, *strata[::-1])]).argsort() % count
 
 
 def auc(case: ArrayLike, score: ArrayLike, strata: ArrayLike = 0) -> tuple[float, float, float]:
