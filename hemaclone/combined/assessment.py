@@ -7,9 +7,7 @@ import numpy as np
 import pandas as pd
 
 from hemaclone import fitness, risk
-from hemaclone.risk.model import NOTICE
-from hemaclone.risk.wording import source
-from hemaclone.text import Displayed, listed, percent
+from hemaclone.text import NOTICE, Displayed, listed, percent
 
 NAME = ["gene", "variant"]
 HORIZON = 10
@@ -94,7 +92,10 @@ class Assessment(Displayed):
                 f"{again}. There, forecasts were about as good as assuming no change, and too "
                 "sure.",
             ),
-            "What is the risk of AML?": (_lacks_risk(self) or _risk(self), source()),
+            "What is the risk of AML?": (
+                _lacks_risk(self) or _risk(self),
+                f"Model from {risk.pretrained().cohort}, anchored to UK incidence and mortality.",
+            ),
             "How might that change?": (
                 _lacks_risk(self) or _outlook(self),
                 "The SardiNIA forecast in the EPIC risk model, with the uncertainty of both. The "

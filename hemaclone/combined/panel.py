@@ -22,7 +22,7 @@ from hemaclone.combined.panel_result import PanelPlan
 from hemaclone.risk import UK_RATES, Rates
 from hemaclone.text import percent
 from hemaclone.uncertainty import INTERVAL, DoubtfulResultWarning
-from hemaclone.vocabulary.genes import normalise_gene
+from hemaclone.vocabulary import normalise_gene
 
 THRESHOLDS = (0.001, 0.002, 0.005, 0.01, 0.02, 0.05)
 _TESTS_SHOWN, _MOST_TESTS = 6, 10

@@ -16,10 +16,10 @@ from scipy.integrate import cumulative_trapezoid
 
 from hemaclone import fitness
 from hemaclone.birth_death import RENEWAL_RATE, Floats, SurvivingClone
+from hemaclone.io import common
 from hemaclone.risk import Rates
-from hemaclone.risk.read.rate_tables import SEXES
 from hemaclone.uncertainty import midpoints
-from hemaclone.vocabulary.genes import normalise_gene
+from hemaclone.vocabulary import normalise_gene
 
 OLDEST = 110
 FASTEST = 3.2  # a year, where the fitness model's range ends
@@ -116,7 +116,8 @@ class Clones:
     def alive(self, ages: Floats) -> Floats:
         """Return the share of people who live to each age."""
         if isinstance(self.lifespan, Rates):
-            return np.mean([np.exp(-self.lifespan.cumulative_mortality(ages, s)) for s in SEXES], 0)
+            hazards = [self.lifespan.cumulative_mortality(ages, sex) for sex in common.SEX.options]
+            return np.exp(-np.array(hazards)).mean(axis=0)
         return (ages < self.lifespan).astype(float)
 
     def describe(self) -> list[str]:

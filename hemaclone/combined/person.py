@@ -10,7 +10,6 @@ from scipy.sparse.csgraph import connected_components
 
 from hemaclone import fitness, io, risk
 from hemaclone.combined.assessment import HORIZON, NAME, Assessment
-from hemaclone.io.people import BLOOD_COUNTS
 from hemaclone.parallel import Seed
 from hemaclone.text import listed, quoted
 from hemaclone.uncertainty import INTERVAL
@@ -218,7 +217,7 @@ def _last_counts(calls: pd.DataFrame) -> pd.DataFrame:
         return pd.DataFrame()
     last = calls[~(calls["age"] < calls["age"].max())].drop(columns=["age", "sex"])
     row = last.groupby("person", as_index=False).first().dropna(axis=1)
-    return io.read_people(row).filter([field.name for field in BLOOD_COUNTS])
+    return io.read_people(row).filter([field.name for field in io.common.BLOOD_COUNTS])
 
 
 def _named(calls: pd.DataFrame) -> pd.Series:

@@ -10,8 +10,8 @@ import pandas as pd
 from hemaclone import io
 from hemaclone.birth_death import Floats
 from hemaclone.fitness.engine.kernels import Integers
-from hemaclone.io import common
-from hemaclone.io.variants import fields as variant_fields
+from hemaclone.io import common, variant_fields
+from hemaclone.vocabulary import X_LINKED
 
 KEY = ["person", "gene", "variant"]
 MAX_VARIANTS = 200_000
@@ -20,11 +20,6 @@ MAX_VISITS = 200
 SYNONYMOUS = "synonymous"
 """Stands in for the gene of a synonymous variant, which says nothing of that gene's drivers."""
 
-# Genes of the usual myeloid panels, for tables that give no chromosome.
-_X_LINKED = {
-    *("ATRX", "BCOR", "BCORL1", "BRCC3", "BTK", "DDX3X", "GATA1", "KDM5C", "KDM6A", "MED12"),
-    *("PHF6", "PIGA", "RBM10", "SMC1A", "STAG2", "UBA1", "USP9X", "XIAP", "ZRSR2"),
-}
 _ALLOWANCE = 3  # standard errors by which a heterozygous clone may read above a VAF of 0.5
 _NAMES = (common.PERSON, variant_fields.GENE, variant_fields.VARIANT)
 
@@ -138,7 +133,7 @@ def arrange(variants: io.Source | Series, depth: float = 1000) -> Series:
 def _hemizygous(calls: pd.DataFrame) -> pd.Series:
     if "sex" not in calls:
         return pd.Series(False, calls.index)
-    on_x = calls["gene"].isin(_X_LINKED)
+    on_x = calls["gene"].isin(X_LINKED)
     if "chromosome" in calls:
         on_x |= calls["chromosome"].isin(["X", "Y", "chrX", "chrY"])
     return on_x & (calls["sex"] == "male").groupby(calls["person"].fillna("")).transform("any")

@@ -85,10 +85,10 @@ class Noise(NamedTuple):
     crowding: float
     start: float
     start_spread: float
-    slowing: float = 0.0
-    unsteadiness: float = 0.0
-    large_wander: float = 0.0
-    artefact_fading: float = 0.0
+    slowing: float
+    unsteadiness: float
+    large_wander: float
+    artefact_fading: float
 
 
 class Tracks(NamedTuple):

@@ -10,8 +10,9 @@ from scipy.special import chdtrc, ndtr
 
 from hemaclone import io
 from hemaclone.fitness.series import SYNONYMOUS
-from hemaclone.io.variants import fields as variant_fields
+from hemaclone.io import variant_fields
 from hemaclone.text import Displayed, counted, listed, quoted
+from hemaclone.vocabulary import normalise_gene, normalise_variant, spelt_consequence
 
 FUNCTIONS = {
     "DNA methylation": ("DNMT3A", "TET2", "IDH1", "IDH2"),
@@ -110,9 +111,9 @@ def compare_genes(
     if by not in ("gene", "function"):
         raise ValueError(f"by must be 'gene' or 'function', not {by!r}.")
     _require(clones, ["gene", "fitness"])
-    group = clones["gene"].map(io.normalise_gene, na_action="ignore")
+    group = clones["gene"].map(normalise_gene, na_action="ignore")
     if by == "function":
-        function_of = {io.normalise_gene(g): name for name in functions for g in functions[name]}
+        function_of = {normalise_gene(g): name for name in functions for g in functions[name]}
         group = group.map(lambda gene: function_of.get(gene, "other"), na_action="ignore")
     return _compare(clones.assign(group=group), by, "no gene", min_clones)
 
@@ -149,12 +150,12 @@ def compare_damage(
     if not 0 < cutoffs[0] < cutoffs[1] < 1:
         raise ValueError(f"cutoffs must be two rising fractions, not {cutoffs}.")
     _require(clones, [*_NAMES, "fitness"])
-    genes = clones["gene"].map(io.normalise_gene, na_action="ignore")
-    changes = clones["variant"].map(io.normalise_variant, na_action="ignore")
+    genes = clones["gene"].map(normalise_gene, na_action="ignore")
+    changes = clones["variant"].map(normalise_variant, na_action="ignore")
     damage = _damage(scores, pathogenic, population)
     damage = damage.reindex(pd.MultiIndex.from_arrays([genes, changes])).to_numpy()
     group = pd.cut(damage, [-np.inf, *cutoffs, np.inf], right=False, labels=DAMAGE).astype(object)
-    truncating = _known_as(clones, ["frameshift", "nonsense"], r"(?:fs|\d\*)$")
+    truncating = _known_as(clones, ["frameshift", "nonsense"])
     table = clones.assign(damage=damage, group=np.where(truncating, "truncating", group))
     return _compare(table, "predicted damage", "no score", min_clones)
 
@@ -213,17 +214,18 @@ def _require(table: pd.DataFrame, names: list[str], what: str = "clones") -> Non
         raise io.InputError(f"{what} must be a table with {listed(missing)} among its columns.")
 
 
-def _known_as(clones: pd.DataFrame, consequences: list[str], ending: str) -> np.ndarray:
+def _known_as(clones: pd.DataFrame, consequences: list[str]) -> np.ndarray:
     table = clones.reindex(columns=["variant", "consequence"]).astype(object).fillna("").astype(str)
-    named = table["variant"].map(io.normalise_variant).str.contains(ending, na=False)
-    return (named | table["consequence"].isin(consequences)).to_numpy()
+    changes = table["variant"].map(normalise_variant)
+    named = changes.map(spelt_consequence, na_action="ignore")
+    return (named.isin(consequences) | table["consequence"].isin(consequences)).to_numpy()
 
 
 def _compare(clones: pd.DataFrame, by: str, ungrouped: str, min_clones: int) -> Comparison:
     clones = clones.reset_index(drop=True)
     marks = clones.reindex(columns=["excluded", SYNONYMOUS])
     rules = {
-        SYNONYMOUS: _known_as(clones, [SYNONYMOUS], "=$") | marks[SYNONYMOUS].isin([True]),
+        SYNONYMOUS: _known_as(clones, [SYNONYMOUS]) | marks[SYNONYMOUS].isin([True]),
         "excluded": marks["excluded"].notna() & ~marks["excluded"].isin(["", False]),
         "no fitness": clones["fitness"].isna(),
         ungrouped: clones["group"].isna(),
