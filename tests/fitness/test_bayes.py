@@ -291,3 +291,11 @@ def test_the_shipped_prior_matches_a_refit(data_dir):
     genes = fitness.fit(datasets.fabre2022(), prior=shipped).genes.set_index("gene")["median"]
     assert genes["DNMT3A"] == pytest.approx(0.05, abs=0.02)
     assert genes[["SRSF2", "U2AF1", "SF3B1"]].min() > genes[["DNMT3A", "TET2", "TP53"]].max()
+
+
+def test_a_prior_gives_the_fitness_of_growing_variants_by_gene():
+    edges, by_speed, speeds = fitness.pretrained().growing(["DNMT3A", "SRSF2"])
+    cells = speeds @ by_speed
+    assert edges[0] == 0 and cells.sum(axis=1) == pytest.approx(1)
+    slow, fast = cells @ (edges[:-1] + edges[1:]) / 2
+    assert 0 < slow < fast

@@ -17,6 +17,7 @@ from hemaclone.mpn.simulation import simulate
 from hemaclone.uncertainty import INTERVAL
 
 AFTER_BIRTH = Prior(p_fetal=0)
+_DRAWS = 20_000
 
 
 def recovery(
@@ -101,9 +102,7 @@ def _rescaled(prior: Prior, factor: float) -> Prior:
     return replace(prior, delta=(low * factor, min(high * factor, 1)))
 
 
-def compare(
-    posteriors: Mapping[str, Posterior], *, draws: int = 20_000, rng: parallel.Seed = None
-) -> pd.DataFrame:
+def compare(posteriors: Mapping[str, Posterior], *, rng: parallel.Seed = None) -> pd.DataFrame:
     """Compare two separately fitted cohorts, such as JAK2 and CALR.
 
     Returns
@@ -114,7 +113,7 @@ def compare(
     if len(posteriors) != 2:
         raise ValueError(f"Give exactly two named posteriors, not {len(posteriors)}.")
     generator = np.random.default_rng(rng)
-    first, second = (posterior.draws(draws, rng=generator) for posterior in posteriors.values())
+    first, second = (posterior.draws(_DRAWS, rng=generator) for posterior in posteriors.values())
     difference = second - first
     lower, upper = difference.quantile(list(INTERVAL)).to_numpy()
     means = pd.DataFrame({name: fit.summary["mean"] for name, fit in posteriors.items()})
