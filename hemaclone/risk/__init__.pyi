@@ -15,7 +15,6 @@ from .cox.resampling import bootstrap as bootstrap
 from .cox.resampling import leave_one_out as leave_one_out
 from .drivers import curate_drivers as curate_drivers
 from .drivers import is_silent as is_silent
-from .model import NOTICE as NOTICE
 from .model import Model as Model
 from .model import pretrained as pretrained
 from .paper import case_control_plots as case_control_plots

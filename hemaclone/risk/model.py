@@ -14,14 +14,12 @@ from hemaclone.risk import screening
 from hemaclone.risk.hazard import ageing, competing_risk, hazard_ratio, hazards, saturate
 from hemaclone.risk.rates import Rates
 from hemaclone.risk.read.carriers import read_carriers
-from hemaclone.text import Displayed
+from hemaclone.text import NOTICE, Displayed
 from hemaclone.uncertainty import HAZARD_INTERVAL, INTERVAL
 
 ANY_OTHER = "any other"
 LONGEST = 15
 """The most years ahead, beyond which few of the people behind such a model were followed."""
-NOTICE = "For research and teaching. This is not a medical device."
-"""What every result for one person says, once."""
 KIND = "risk model"
 _BY_RESAMPLE = ("effects", "half_vaf", "level", "slope", "ceiling")
 _PEOPLE_AT_ONCE = 2000
