@@ -42,9 +42,9 @@ def even_levels(count: int) -> NDArray[np.float64]:
 def name_gaps(is_missing: "pd.DataFrame") -> np.ndarray:
     """Return the marked columns of each row, as text. Each distinct pattern is spelt once."""
     packed = np.ascontiguousarray(np.packbits(is_missing.to_numpy(bool), axis=1))
-    _, first, pattern = np.unique(
-        packed.view(f"V{packed.shape[1]}").ravel(), return_index=True, return_inverse=True
-    )
+    # A single byte sorts several times faster as a number.
+    rows = packed if packed.shape[1] == 1 else packed.view(f"V{packed.shape[1]}")
+    _, first, pattern = np.unique(rows.ravel(), return_index=True, return_inverse=True)
     names = is_missing.columns.astype(str).to_numpy()
     texts = [", ".join(names[row]) for row in is_missing.to_numpy(bool)[first]]
     return np.array(texts, object)[pattern]

@@ -5,6 +5,7 @@ import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, replace
 from functools import cached_property
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -169,8 +170,8 @@ class Number(Field):
     def _keys(self, name: str) -> list[str]:
         units = [spelling for unit in self.units for spelling in unit.keys]
         units += ["n", "count"] if self.whole else []
-        forms = ("{0}{1}", "{0}in{1}", "{1}{0}")
-        return [name, *(form.format(name, unit) for unit in units for form in forms)]
+        forms = ((name + unit, f"{name}in{unit}", unit + name) for unit in units)
+        return [name, *chain.from_iterable(forms)]
 
     def read(self, column: Column) -> np.ndarray:
         values = column.plain_numbers(whole=self.whole)
