@@ -75,12 +75,12 @@ def _per_microlitre(*amounts: str) -> tuple[str, ...]:
 
 _SYMBOLS = {"percent": "%", "10^9/L": "10⁹/L", "10^12/L": "10¹²/L", "cells/uL": "/µL"}
 _PERCENT = (Unit("percent", 1, ("percentage", "pct", "per cent")),)
-_ONES = Unit("cells/uL", 1000, ("10^6/L", *_per_microlitre("", "1", "cells", "per")))
+_ONES = Unit("cells/uL", 1000, ("10^6/L", "1/uL", *_per_microlitre("", "cells", "per")))
 _BILLIONS = Unit(
     "10^9/L",
     spellings=(
         *("x10^9/L", "10e9/L", "x10e9/L", "G/L", "giga/L", "billion/L", "Gpt/L", "/nL"),
-        *_per_microlitre("10^3", "x10^3", "1000", "K", "thou", "thousand"),
+        *("1000/uL", "thou/uL", "thousand/uL", "K/uL", "K/µL", *_per_microlitre("10^3", "x10^3")),
     ),
 )
 _TRILLIONS = Unit(

@@ -59,6 +59,12 @@ def test_the_forecasts_sliders_reuse_the_fit_and_the_plots(typed, monkeypatch):
     assert typed._figures["Clones"]._plot is plot and plot.state.x_range.end == 79
 
 
+def test_an_old_symbol_works_typed_and_uploaded(typed, uploaded):
+    assert "KMT2C Q916*" in answered(typed, visits="70: MLL3 Q916* 9%").answer
+    calls = pd.DataFrame({"age": [70], "gene": "MLL3", "variant": "Q916*", "vaf": 0.09})
+    assert "KMT2C Q916*" in answered(uploaded, variants=upload(calls)).answer
+
+
 def test_a_new_person_is_told_what_is_missing_or_left_over(typed):
     result = answered(typed, visits="60: TET2 Q916* 1%\n70: TET2 Q916* 9%, JAK2 V617F 1%")
     assert "made-up" not in result.answer + result.source

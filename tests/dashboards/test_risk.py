@@ -34,6 +34,18 @@ def test_one_person():
     assert "no driver mutation" in tab.result.answer
 
 
+def test_an_old_symbol_works_typed_and_uploaded():
+    def answers(gene):
+        typed, uploaded = dashboard.tabs()[:2]
+        typed.set(mutations=f"{gene} 12%")
+        calls = upload("v.csv", people.VARIANTS.replace({"gene": {"TET2": gene}}))
+        uploaded.set(people=upload("p.csv", people.PEOPLE), variants=calls)
+        assert typed.error is uploaded.error is None
+        return typed.result.answer, [each.to_csv() for each in uploaded.result.downloads.values()]
+
+    assert answers("MLL3") == answers("KMT2C") != answers("TP53")
+
+
 def test_a_table_is_scored_once_both_files_are_there():
     tab = dashboard.tabs()[1]
     tab.open()
