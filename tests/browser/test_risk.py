@@ -9,7 +9,7 @@ def test_a_person_a_cohort_and_screening_under_voila(voila, new_visitor):
     box = visitor.page.get_by_label("Driver mutations")
     box.fill("<b>TET2</b> 5%")
     box.press("Enter")
-    expect(visitor.error).to_contain_text("cannot read '<b>TET2</b> 5%'")
+    expect(visitor.error).to_contain_text("Cannot read '<b>TET2</b> 5%'")
     box.fill("srsf2 P95H 0.2")
     box.press("Enter")
     expect(visitor.answer).to_contain_text("with SRSF2 at 20%")

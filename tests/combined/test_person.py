@@ -141,3 +141,9 @@ def test_users_text_stays_text():
     page = combined.assess(VARIANTS.assign(person=name, variant="<b>" + VARIANTS["variant"]), MAN)
     assert "<script" not in page._repr_html_() and name in html.unescape(page._repr_html_())
     assert "<b>P95H" not in page._repr_html_()
+
+
+def test_a_shortened_assessment_is_one_made_for_that_many_years(page):
+    short, made = page.shortened(4), combined.assess(VARIANTS, ABOUT, years=4)
+    pd.testing.assert_frame_equal(short.forecast, made.forecast)
+    pd.testing.assert_frame_equal(short.outlook, made.outlook)

@@ -150,3 +150,12 @@ def test_a_cohorts_name_may_vary_in_case():
 def test_an_empty_vaf_at_one_visit_is_no_call_and_warns():
     with pytest.warns(io.SetAsideWarning, match="1 empty VAF as not detected"):
         assert read(variants=VARIANTS.replace("0.01", "")).vafs["TET2"].tolist() == [0, 0.2, 0]
+
+
+def test_a_carrier_has_a_large_enough_driver_in_any_sample():
+    cohort = read()
+    assert cohort.carriers().to_dict("index") == {
+        (0, "B"): {"DNMT3A": True, "TET2": False},
+        (1, "A"): {"DNMT3A": False, "TET2": True},
+    }
+    assert cohort.carriers(0.2).sum().to_dict() == {"DNMT3A": 0, "TET2": 1}
