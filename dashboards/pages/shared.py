@@ -44,7 +44,7 @@ def read_form(
     try:
         table = reader(pd.DataFrame([row]))
     except io.InputError as error:
-        if error.column not in boxes:
+        if error.column is None or error.column not in boxes:
             raise
         raise ValueError(f"{boxes[error.column]}: {error.problem}") from error
     if unread := [boxes[name] for name in row if name in boxes and not _has(table, name)]:

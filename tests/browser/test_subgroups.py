@@ -9,7 +9,7 @@ def test_a_patient_a_network_and_a_new_clustering_under_voila(voila, new_visitor
     box = visitor.page.get_by_label("Mutated genes")
     box.fill("<b>NPM1</b>")
     box.press("Enter")
-    expect(visitor.error).to_contain_text("'<b>NPM1</b>' is not a gene")
+    expect(visitor.error).to_contain_text("Mutated genes: Cannot read '<b>NPM1</b>'")
     box.fill("npm1")
     box.press("Enter")
     visitor.page.get_by_label("Diagnosis").select_option(label="AML (ELN 2022)")
