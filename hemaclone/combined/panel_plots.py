@@ -6,8 +6,8 @@ import pandas as pd
 
 from hemaclone.combined.panel_result import PanelPlan
 from hemaclone.text import percent
-from hemaclone.ui.marks import intervals, segments
-from hemaclone.ui.theme import BLUE, INK, RED, figure, style
+from hemaclone.ui import marks
+from hemaclone.ui.theme import INK, RED, figure, style
 
 CAUGHT = "Clones caught in time"
 
@@ -15,9 +15,9 @@ CAUGHT = "Clones caught in time"
 def tests(plan: PanelPlan) -> hv.Overlay:
     """Draw the share caught by the best plan for each number of tests."""
     table = plan.by_tests
-    line = style(hv.Curve((table.index, table["caught"])), color=BLUE, line_width=1)
+    line = marks.line(table.index, table["caught"], line_width=1)
     return figure(
-        hv.Overlay([line, *intervals(table.index, table, "caught")]),
+        [line, *marks.intervals(table.index, table, "caught")],
         title=f"What each test adds, at a VAF of {percent(plan.threshold)}",
         xlabel="Tests in a lifetime",
         ylabel=CAUGHT,
@@ -25,7 +25,6 @@ def tests(plan: PanelPlan) -> hv.Overlay:
         ylim=(0, 1),
         xticks=[(count, str(count)) for count in table.index],
         percent=True,
-        legend=None,
     )
 
 
@@ -33,19 +32,17 @@ def trade(plan: PanelPlan, check: pd.DataFrame | None = None) -> hv.Overlay:
     """Draw clones caught against needless recalls by threshold, with any `check_panel`."""
     table = plan.by_threshold
     x, y = table["needless"], table["caught"]
-    names = hv.Labels((x, table["upper"] + 0.05, table.index.map(percent)), ["x", "y"], "text")
-    chosen = hv.Scatter([(plan.needless, plan.caught)], label="Chosen")
     layers = [
-        style(hv.Curve((x, y), label="Calculated"), color=BLUE, line_width=1),
-        *intervals(x, table, "caught"),
-        style(names, color=INK),
-        style(chosen, color=INK, size=10),
+        marks.line(x, y, "Calculated", line_width=1),
+        *marks.intervals(x, table, "caught"),
+        marks.text(x, table["upper"] + 0.05, table.index.map(percent), size=12),
+        marks.dots(plan.needless, plan.caught, "Chosen", color=INK, size=10),
     ]
     if check is not None:
         points = (check["simulated_needless"], check["simulated_caught"])
         layers.append(style(hv.Scatter(points, label="Simulated"), color=RED, marker="diamond"))
     return figure(
-        hv.Overlay(layers),
+        layers,
         title="The price of a lower VAF threshold",
         xlabel="Needless recalls for each clone caught",
         ylabel=CAUGHT,
@@ -60,17 +57,13 @@ def trade(plan: PanelPlan, check: pd.DataFrame | None = None) -> hv.Overlay:
 def genes(plan: PanelPlan) -> hv.Overlay:
     """Draw the share caught in each gene, by its speed. A star marks one of unknown growth."""
     table = plan.by_gene.sort_values("growth")
-    places = np.arange(len(table), dtype=float)
     names = table.index + np.where(table["known"], "", "*")
-    bars = style(segments(table[["lower", "upper"]], places[:, None]), color=BLUE, alpha=0.6)
+    places = np.arange(len(table))
     return figure(
-        bars * style(hv.Scatter((table["caught"], places)), color=BLUE),
+        marks.forest(places, table, "caught"),
         title="By gene, fastest at the top",
         xlabel=CAUGHT,
-        ylabel="",
         xlim=(0, 1),
-        ylim=(-0.5, len(table) - 0.5),
-        yticks=[(float(place), str(name)) for place, name in enumerate(names)],
+        **marks.named_rows(names, places),
         percent="x",
-        legend=None,
     )

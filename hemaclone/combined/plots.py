@@ -6,7 +6,7 @@ import numpy as np
 from hemaclone.combined.assessment import HORIZON, Assessment
 from hemaclone.fitness import plots as fitness_plots
 from hemaclone.ui import marks
-from hemaclone.ui.theme import BLUE, GREY, figure, style
+from hemaclone.ui.theme import GREY, figure
 
 
 def figures(page: Assessment, *, simulated: bool = False) -> dict[str, hv.Overlay]:
@@ -31,22 +31,19 @@ def outlook(page: Assessment, *, simulated: bool = False) -> hv.Overlay:
     risk, lower, upper, population = (
         np.r_[today[name], later[name]] for name in ("risk", "lower", "upper", "population")
     )
-    decades = np.arange(np.floor(np.log10(min(*lower, *population))), np.log10(upper.max()) + 1)
     layers = [
-        style(marks.band(ages, lower, upper), color=BLUE, alpha=0.16),
-        style(hv.Curve((ages, risk), label="Forecast"), color=BLUE, dash="dashed"),
-        style(hv.Curve((ages, population), label="Population"), color=GREY),
+        marks.band(ages, lower, upper, alpha=0.16),
+        marks.line(ages, risk, "Forecast", dash="dashed"),
+        marks.line(ages, population, "Population", color=GREY),
         *marks.intervals(today["age"], today, "risk", "Today", size=8),
     ]
     return figure(
-        hv.Overlay(layers),
+        layers,
         title="Risk of AML",
         xlabel="Age (years), if alive and free of AML",
         ylabel=f"Within {HORIZON} years, with 90% band",
         xlim=(ages[0] - 0.4, ages[-1]),
-        ylim=(10 ** decades[0], min(10 ** decades[-1], 1)),
-        logy=True,
-        yticks=[(10**power, f"{100 * 10**power:g}%") for power in decades if power <= 0],
+        **marks.log_percent([*lower, *upper, *population]),
         legend="bottom",
         simulated=simulated,
     )

@@ -8,18 +8,18 @@ from typing import TYPE_CHECKING, Literal
 import holoviews as hv
 import numpy as np
 import pandas as pd
-from numpy.typing import ArrayLike
 
 from hemaclone.ehr.summary import operating_points
 from hemaclone.text import listed
-from hemaclone.ui.marks import padded, percent_ticks, segments
-from hemaclone.ui.theme import BLUE, GREEN, GREY, INK, ORANGE, PURPLE, RED, figure, style
+from hemaclone.ui import marks
+from hemaclone.ui.theme import BLUE, GREEN, GREY, INK, ORANGE, PURPLE, RED, figure
 
 if TYPE_CHECKING:
     from hemaclone.ehr.evaluation import Evaluation
 
 PAPER_SENSITIVITY, PAPER_SPECIFICITY = 0.257, 0.982
-_UNUSED_YEARS = 0.5
+_UNUSED_YEARS, _UNUSED = 0.5, "Grey: unused by the model"
+_PAPER = "Paper (real patients)"
 _FEWEST_ALARMS = 0.001  # the left end of the ROC curve
 _MEASURES = {"relative_risk": "Relative risk when flagged", "sensitivity": "Sensitivity"}
 _OUTCOMES = {
@@ -30,22 +30,18 @@ _OUTCOMES = {
 }
 
 
-def trajectory(
-    table: pd.DataFrame, test: str, *, title: str | None = None, simulated: bool = False
-) -> hv.Overlay:
+def trajectory(table: pd.DataFrame, test: str, *, simulated: bool = False) -> hv.Overlay:
     """Draw one test's rows of `trajectories`: each period's median, in a box of its quartiles.
 
     Zero is the controls' median for the person's age and sex.
     """
     _require(test, table["test"].unique())
     rows = table[table["test"] == test].dropna(subset="median")
-    low, high = padded(rows[["lower_quartile", "upper_quartile"]], 0.15)
+    low, high = marks.padded(rows[["lower_quartile", "upper_quartile"]], 0.15)
     earliest = table["stop"].max()
     layers: list[hv.Element] = [
-        style(hv.Rectangles([(-_UNUSED_YEARS, low, 0, high)]), color=GREY, alpha=0.16),
-        _text(
-            [-0.01 * earliest], [low + 0.04 * (high - low)], ["Grey: unused by the model"], "right"
-        ),
+        marks.boxes(-_UNUSED_YEARS, low, 0, high, color=GREY, alpha=0.16),
+        marks.text(-0.01 * earliest, low + 0.04 * (high - low), [_UNUSED], align="right"),
     ]
     is_case = rows["group"] == "case"
     half = 0.17 * (table["stop"] - table["start"]).min()
@@ -53,17 +49,15 @@ def trajectory(
     for label, group, color, side in sides:
         group = group.sort_values("start", ascending=False)
         x = 1.1 * side * half - (group["start"] + group["stop"]) / 2
-        boxes = hv.Rectangles(
-            (x - half, group["lower_quartile"], x + half, group["upper_quartile"])
-        )
+        lower, upper = group["lower_quartile"], group["upper_quartile"]
         layers += [
-            style(boxes, color=color, alpha=0.25),
-            style(hv.Curve((x, group["median"])), color=color, line_width=1.5),
-            style(hv.Scatter((x, group["median"]), label=label), color=color, size=6),
+            marks.boxes(x - half, lower, x + half, upper, color=color, alpha=0.25),
+            marks.line(x, group["median"], color=color, line_width=1.5),
+            marks.dots(x, group["median"], label, color=color, size=6),
         ]
     return figure(
-        hv.Overlay(layers),
-        title=f"{test} before AML" if title is None else title,
+        layers,
+        title=f"{test} before AML",
         xlabel="Years before diagnosis",
         ylabel="Difference from usual",
         xlim=(-earliest, 0),
@@ -78,7 +72,6 @@ def performance(
     table: pd.DataFrame,
     measure: Literal["relative_risk", "sensitivity"] = "relative_risk",
     *,
-    title: str | None = None,
     simulated: bool = False,
 ) -> hv.Overlay:
     """Draw `Evaluation.performance` by age and sex, with 95% intervals.
@@ -86,30 +79,25 @@ def performance(
     A group with no cases has no mark.
     """
     _require(measure, _MEASURES)
-    groups, ends = table[table["sex"] != "all"], [f"{measure}_lower", f"{measure}_upper"]
+    groups = table[table["sex"] != "all"]
     ages = sorted(groups["age"].unique(), key=lambda band: (band[0].isdigit(), band))
     known, across = groups.dropna(subset=measure), (-0.5, len(ages) - 0.5)
     everyone = table.loc[table["sex"] == "all", measure].iloc[0]
-    line = hv.Curve((across, [everyone] * 2), label="Everyone")
-    layers: list[hv.Element] = [style(line, color=GREY, dash="dotted")]
+    layers: list[hv.Element] = [marks.line(across, everyone, "Everyone", color=GREY, dash="dotted")]
     for sex, color, shift in (("female", PURPLE, -0.12), ("male", GREEN, 0.12)):
         rows = known[known["sex"] == sex]
         x = pd.Index(ages).get_indexer(rows["age"]) + shift
-        layers += [
-            style(segments(x[:, None], rows[ends]), color=color, line_width=1.5, alpha=0.7),
-            style(hv.Scatter((x, rows[measure]), label=sex.capitalize()), color=color),
-        ]
+        layers += marks.intervals(x, rows, measure, sex.capitalize(), color=color, size=7)
     # A young group's interval can be wide enough to flatten all the others.
-    tallest = min(known[ends[1]].max(), 2.5 * known[measure].max()) or 1
+    tallest = min(known[f"{measure}_upper"].max(), 2.5 * known[measure].max()) or 1
     top = 1 if measure == "sensitivity" else np.nan_to_num(tallest, nan=1)
     return figure(
-        hv.Overlay(layers),
-        title=_MEASURES[measure] if title is None else title,
+        layers,
+        title=_MEASURES[measure],
         xlabel="Age (years)",
         ylabel=f"{measure.replace('_', ' ').capitalize()}, 95% interval",
-        xlim=across,
         ylim=(-0.03 * top, 1.03 * top),
-        xticks=_ticks(range(len(ages)), ages),
+        **marks.named_columns(ages),
         percent=measure == "sensitivity",
         legend="bottom",
         simulated=simulated,
@@ -120,7 +108,6 @@ def roc(
     evaluation: Evaluation | pd.DataFrame,
     *,
     specificity: float | None = None,
-    title: str = "Held-out accuracy",
     simulated: bool = False,
 ) -> hv.Overlay:
     """Draw sensitivity against false alarms, on a log axis since screening needs them rare.
@@ -136,43 +123,30 @@ def roc(
     left = _FEWEST_ALARMS / 1.5
     alarms = (1 - points["specificity"].to_numpy()).clip(left)
     chance = np.geomspace(left, 1, 40)
-    curve = hv.Curve((np.r_[1, alarms], np.r_[1, points["sensitivity"]]), label="This model")
-    paper = hv.Scatter(
-        ([1 - PAPER_SPECIFICITY], [PAPER_SENSITIVITY]), label="Paper (real patients)"
-    )
+    paper = 1 - PAPER_SPECIFICITY, PAPER_SENSITIVITY
     layers: list[hv.Element] = [
-        style(hv.Curve((chance, chance), label="Chance"), color=GREY, dash="dotted"),
-        style(curve, color=BLUE),
+        marks.line(chance, chance, "Chance", color=GREY, dash="dotted"),
+        marks.line(np.r_[1, alarms], np.r_[1, points["sensitivity"]], "This model"),
     ]
     if specificity is not None:
         at = np.abs(points.index.to_numpy() - specificity).argmin()
-        point = points.iloc[at]
-        layers += [
-            style(hv.Curve(([alarms[at]] * 2, [point["lower"], point["upper"]])), color=BLUE),
-            style(hv.Scatter(([alarms[at]], [point["sensitivity"]])), color=BLUE, size=10),
-        ]
-    layers.append(style(paper, color=ORANGE, marker="diamond", size=11))
+        layers += marks.intervals([alarms[at]], points.iloc[[at]], "sensitivity", size=10, alpha=1)
+    layers.append(marks.dots(*paper, _PAPER, color=ORANGE, marker="diamond", size=11))
     return figure(
-        hv.Overlay(layers),
-        title=title,
+        layers,
+        title="Held-out accuracy",
         xlabel="Controls flagged (1 − specificity)",
         ylabel="Cases flagged (sensitivity)",
         xlim=(left, 1.15),
         ylim=(0, 1.02),
         logx=True,
-        xticks=percent_ticks([0.001, 0.01, 0.1, 1]),
+        xticks=marks.percent_ticks([0.001, 0.01, 0.1, 1]),
         percent=True,
         simulated=simulated,
     )
 
 
-def screening(
-    yields: pd.Series,
-    paper: pd.Series,
-    *,
-    title: str = "Per 100,000 a year",
-    simulated: bool = False,
-) -> hv.Overlay:
+def screening(yields: pd.Series, paper: pd.Series, *, simulated: bool = False) -> hv.Overlay:
     """Draw a `screening_yield` beside the one at the paper's operating point.
 
     A count under 0.01 sits at the left end of the log axis, beside its true value.
@@ -180,108 +154,87 @@ def screening(
     rows, layers = -np.arange(len(_OUTCOMES), dtype=float), []
     for counts, y, label, color, marker, size in (
         (yields, rows + 0.17, "This model", BLUE, "circle", 9),
-        (paper, rows - 0.17, "Paper (real patients)", ORANGE, "diamond", 11),
+        (paper, rows - 0.17, _PAPER, ORANGE, "diamond", 11),
     ):
         values = np.array([counts[outcome] for outcome in _OUTCOMES])
         x = values.clip(0.01)
-        dots = hv.Scatter((x, y), label=label)
         layers += [
-            style(dots, color=color, marker=marker, size=size),  # type: ignore[arg-type]
-            _text(1.8 * x, y, map(people, values), "left"),
+            marks.dots(x, y, label, color=color, marker=marker, size=size),
+            marks.text(1.8 * x, y, map(people, values), align="left"),
         ]
     return figure(
-        hv.Overlay(layers),
-        title=title,
+        layers,
+        title="Per 100,000 a year",
         xlabel="People",
-        ylabel="",
         xlim=(0.006, 1e6),
-        ylim=(rows[-1] - 0.5, 0.5),
         logx=True,
         xticks=[(tick, f"{tick:,g}") for tick in (0.01, 1, 100, 10_000)],
-        yticks=_ticks(rows, _OUTCOMES.values()),
+        **marks.named_rows(_OUTCOMES.values()),
         legend="bottom",
         simulated=simulated,
     )
 
 
-def importances(
-    series: pd.Series,
-    most: int = 12,
-    *,
-    title: str = "What the model uses",
-    simulated: bool = False,
-) -> hv.Overlay:
+def importances(series: pd.Series, most: int = 12, *, simulated: bool = False) -> hv.Overlay:
     """Draw the `most` important sources of a model or an evaluation."""
     shares = series.nlargest(most)
-    rows = -np.arange(len(shares), dtype=float)
     return figure(
-        _bars(shares.to_numpy(), rows, BLUE),
-        title=title,
+        marks.bars(shares),
+        title="What the model uses",
         xlabel="Share of the trees' gain",
-        ylabel="",
         xlim=(0, 1.05 * shares.max() or 1),
-        ylim=(rows[-1] - 0.6, 0.6),
-        yticks=_ticks(rows, shares.index),
+        **marks.named_rows(map(marks.shortened, shares.index)),
         percent="x",
         simulated=simulated,
     )
 
 
-def contributions(
-    row: pd.Series, most: int = 8, *, title: str = "One person's score", simulated: bool = False
-) -> hv.Overlay:
+def contributions(row: pd.Series, most: int = 8, *, simulated: bool = False) -> hv.Overlay:
     """Draw the `most` telling parts of a row of `Model.contributions`, and the sum of the rest."""
     parts = row.drop("Baseline").astype(float).sort_values(key=abs, ascending=False, kind="stable")
     if len(parts) > most:
         parts = pd.concat([parts.iloc[:most], pd.Series({"All others": parts.iloc[most:].sum()})])
-    values, rows = parts.to_numpy(), -np.arange(len(parts), dtype=float)
-    limits = (rows[-1] - 0.6, 0.6)
     layers = [
-        _bars(values.clip(min=0), rows, RED),
-        _bars(values.clip(max=0), rows, BLUE),
-        style(hv.Curve(([0, 0], limits)), color=GREY, line_width=1),
+        marks.bars(parts.clip(lower=0), color=RED),
+        marks.bars(parts.clip(upper=0), color=BLUE),
+        marks.line(0, [0.6, 0.4 - len(parts)], color=GREY, line_width=1),
     ]
     return figure(
-        hv.Overlay(layers),
-        title=title,
+        layers,
+        title="One person's score",
         xlabel="Change in the log odds of AML",
-        ylabel="",
-        xlim=padded(np.r_[0, values], 0.05),
-        ylim=limits,
-        yticks=_ticks(rows, parts.index),
+        xlim=marks.padded(np.r_[0, parts], 0.05),
+        **marks.named_rows(map(marks.shortened, parts.index)),
         simulated=simulated,
     )
 
 
-def found_and_missed(
-    table: pd.DataFrame, test: str, *, title: str = "Cases of AML", simulated: bool = False
-) -> hv.Overlay:
+def found_and_missed(table: pd.DataFrame, test: str, *, simulated: bool = False) -> hv.Overlay:
     """Draw a test in `Evaluation.found_and_missed`: each case's value, the median and quartiles."""
     _require(test, table.select_dtypes("number").columns)
     if table[test].isna().all():
         raise ValueError(f"No case has a result for {test}, so there is nothing to draw.")
     layers: list[hv.Element] = []
-    ticks = []
+    names = []
     for x, (name, found, color) in enumerate((("Found", True, RED), ("Missed", False, GREY))):
         cases = table.loc[table["found"] == found, test]
         values = cases.dropna().to_numpy(float)
-        ticks.append((float(x), f"{name}\n{len(values):,} of {len(cases):,} tested"))
+        names.append(f"{name}\n{len(values):,} of {len(cases):,} tested")
         if len(values):
             lower, median, upper = np.quantile(values, [0.25, 0.5, 0.75])
             spread = 0.44 * (np.arange(1, len(values) + 1) * 0.618034 % 1 - 0.5)  # even, not random
             layers += [
-                style(hv.Rectangles([(x - 0.3, lower, x + 0.3, upper)]), color=color, alpha=0.2),
-                style(hv.Scatter((x + spread, values)), color=color, size=3.5, alpha=0.6),
-                style(hv.Curve(([x - 0.3, x + 0.3], [median] * 2)), color=INK),
+                marks.boxes(x - 0.3, lower, x + 0.3, upper, color=color, alpha=0.2),
+                marks.dots(x + spread, values, color=color, size=3.5, alpha=0.6),
+                marks.line([x - 0.3, x + 0.3], median, color=INK),
             ]
     return figure(
-        hv.Overlay(layers),
-        title=title,
+        layers,
+        title="Cases of AML",
         xlabel="",
         ylabel=f"Latest {test}",
-        xlim=(-0.6, 1.6),
-        ylim=padded(table[test], 0.05),
-        xticks=ticks,
+        ylim=marks.padded(table[test], 0.05),
+        **marks.named_columns(names),
         simulated=simulated,
     )
 
@@ -298,23 +251,3 @@ def people(count: float) -> str:
 def _require(name: str, known: Iterable[str]) -> None:
     if name not in (names := list(known)):
         raise ValueError(f"There is no {name!r} to draw. Choose from {listed(names)}.")
-
-
-def _bars(lengths: np.ndarray, rows: np.ndarray, color: str) -> hv.Element:
-    bars = hv.Rectangles((lengths.clip(max=0), rows - 0.35, lengths.clip(min=0), rows + 0.35))
-    return style(bars, color=color)
-
-
-def _text(x: ArrayLike, y: ArrayLike, words: Iterable[str], align: str) -> hv.Element:
-    return style(
-        hv.Labels((x, y, list(words))),
-        color=INK,
-        size=11,
-        bokeh={"text_align": align},
-        matplotlib={"horizontalalignment": align},
-    )
-
-
-def _ticks(places: Iterable[float], names: Iterable[object]) -> list[tuple[float, str]]:
-    short = (name if len(name) <= 28 else f"{name[:27]}…" for name in map(str, names))
-    return list(zip(map(float, places), short, strict=True))

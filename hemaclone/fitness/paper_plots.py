@@ -9,7 +9,8 @@ import holoviews as hv
 import numpy as np
 import pandas as pd
 
-from hemaclone.ui.theme import BLUE, GREY, INK, ORANGE, PALETTE, RED, YELLOW, figure, style
+from hemaclone.ui import marks
+from hemaclone.ui.theme import BLUE, GREY, INK, LINES, ORANGE, RED, figure, style
 
 if TYPE_CHECKING:
     from hemaclone.fitness.paper.comparisons import Comparison
@@ -28,11 +29,11 @@ def drift_mean(drift: Drift, *, simulated: bool = False) -> hv.Overlay:
     each = hv.Scatter((pairs["vaf"], pairs["gradient"]), label="Pair of visits")
     layers = [
         style(each, color=GREY, size=4, alpha=0.6),
-        style(hv.Scatter((bins["vaf"], bins["mean"]), label="Bin"), color=ORANGE, size=7),
-        style(hv.Curve((ends, drift.mean(ends)), label="Weighted fit"), color=INK),
+        marks.dots(bins["vaf"], bins["mean"], "Bin", color=ORANGE, size=7),
+        marks.line(ends, drift.mean(ends), "Weighted fit", color=INK),
     ]
     return figure(
-        hv.Overlay(layers),
+        layers,
         title="Mean of neutral drift",
         xlabel="Earlier VAF",
         ylabel=GRADIENT,
@@ -46,10 +47,10 @@ def drift_variance(drift: Drift, *, simulated: bool = False) -> hv.Overlay:
     """Draw the variance of those gradients, whose slope gives the stem cells (Figure 3B)."""
     bins = drift.bins
     ends = np.array([0, bins["vaf"].max()])
-    line = hv.Curve((ends, 1e6 * drift.theta * ends), label=f"θ = {drift.theta:.2g}")
-    points = hv.Scatter((bins["vaf"], 1e6 * bins["variance"]), label="Bin")
+    line = marks.line(ends, 1e6 * drift.theta * ends, f"θ = {drift.theta:.2g}", color=INK)
+    points = marks.dots(bins["vaf"], 1e6 * bins["variance"], "Bin", color=ORANGE, size=7)
     return figure(
-        hv.Overlay([style(points, color=ORANGE, size=7), style(line, color=INK)]),
+        [points, line],
         title="Variance of neutral drift",
         xlabel="Earlier VAF",
         ylabel="Variance of the gradient (× 10⁻⁶)",
@@ -88,18 +89,16 @@ def gradients(
     for label, rows, color in kinds:
         points = hv.Scatter((first[rows], table["gradient"][rows]), label=label)
         layers.append(style(points, color=color, size=4, alpha=0.7))
-    low, high = min(table["gradient"].min(), -0.001), max(0.001, table["gradient"].max())
-    limits = (low - 0.05 * (high - low), high + 0.05 * (high - low))
+    limits = marks.padded([-0.001, 0.001, *table["gradient"]], 0.05)
     right = max(0.5, first.max()) * 1.1
     if vaf is not None:
-        line = hv.Curve(([max(vaf, _ZERO)] * 2, limits), label="Threshold")
-        layers.append(style(line, color=RED, dash="dashed"))
+        layers.append(marks.line(max(vaf, _ZERO), limits, "Threshold", color=RED, dash="dashed"))
     if drift is not None:
         grid = np.geomspace(_ZERO, right, 100)
-        line = hv.Curve((grid, drift.boundary(grid, cutoff)), label="Boundary")
-        layers.append(style(line, color=RED, dash="dashed"))
+        line = marks.line(grid, drift.boundary(grid, cutoff), "Boundary", color=RED, dash="dashed")
+        layers.append(line)
     return figure(
-        hv.Overlay(layers),
+        layers,
         title=title or ("Drift filter" if "z" in table else "VAF threshold"),
         xlabel="First VAF",
         ylabel=GRADIENT,
@@ -119,17 +118,16 @@ def person_fit(
     curves = fit.curves(person).groupby(["gene", "variant"])
     visits = fit.visits[fit.visits["person"] == str(person)].groupby(["gene", "variant"])
     clones = fit.clones[fit.clones["person"] == str(person)].dropna(subset="fitness")
-    colors = cycle(color for color in PALETTE if color != YELLOW)
     layers: list[hv.Element] = []
-    for clone, color in zip(clones.to_dict("records"), colors, strict=False):
+    for clone, color in zip(clones.to_dict("records"), cycle(LINES), strict=False):
         key = clone["gene"], clone["variant"]
         curve, seen = curves.get_group(key), visits.get_group(key)
         label = f"{' '.join(key).strip()}, s = {clone['fitness']:.2f}"
         line = hv.Curve((curve["age"], curve["vaf"]), label=label)
         layers.append(style(line, color=color, dash="dashed" if clone["excluded"] else "solid"))
-        layers.append(style(hv.Scatter((seen["age"], seen["vaf"])), color=color))
+        layers.append(marks.dots(seen["age"], seen["vaf"], color=color))
     return figure(
-        hv.Overlay(layers),
+        layers,
         title=title,
         xlabel="Age (years)",
         ylabel="VAF",
@@ -144,26 +142,21 @@ def by_group(
 ) -> hv.Overlay:
     """Draw each clone's fitness in the ``most`` largest groups (Figures 2E, 3F and 3G)."""
     groups = comparison.groups.nlargest(most, "clones").sort_index()
-    row = pd.Series(np.arange(len(groups), dtype=float)[::-1], groups["group"])
+    row = pd.Series(-np.arange(len(groups), dtype=float), groups["group"])
     clones = comparison.clones[comparison.clones["group"].isin(row.index)]
     jitter = np.random.default_rng(0).uniform(-0.28, 0.28, len(clones))
-    points = hv.Scatter((clones["fitness"], clones["group"].map(row) + jitter))
-    y = row.to_numpy()
-    gap = np.full(len(y), np.nan)
-    quartiles = np.column_stack([groups["lower_quartile"], groups["upper_quartile"], gap]).ravel()
+    y, quartiles = row.to_numpy(), groups[["lower_quartile", "upper_quartile"]]
     layers = [
-        style(points, color=BLUE, size=4, alpha=0.45),
-        style(hv.Curve((quartiles, y.repeat(3)), label="Quartiles"), color=INK),
-        style(hv.Scatter((groups["median"], y), label="Median"), color=RED, marker="diamond"),
+        marks.dots(clones["fitness"], clones["group"].map(row) + jitter, size=4, alpha=0.45),
+        marks.segments(quartiles, y[:, None], "Quartiles", color=INK),
+        marks.dots(groups["median"], y, "Median", color=RED, marker="diamond"),
     ]
     labels = groups["group"] + " (" + groups["clones"].astype(str) + ")"
     return figure(
-        hv.Overlay(layers),
+        layers,
         title=title or f"Fitness by {comparison.by}",
         xlabel="Fitness (per year)",
-        ylabel="",
-        ylim=(-0.6, len(y) - 0.4),
-        yticks=list(zip(y.tolist(), labels, strict=True))[::-1],
+        **marks.named_rows(labels),
         legend="bottom",
         simulated=simulated,
     )

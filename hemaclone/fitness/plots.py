@@ -11,8 +11,9 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from hemaclone.ui.marks import FractionAxis, band, diagonal, intervals, segments
-from hemaclone.ui.theme import BLUE, GREY, INK, ORANGE, PALETTE, YELLOW, figure, style
+from hemaclone.text import percent
+from hemaclone.ui import marks
+from hemaclone.ui.theme import BLUE, GREY, INK, LINES, ORANGE, figure, style
 
 if TYPE_CHECKING:
     from hemaclone.fitness.result import Result
@@ -20,9 +21,8 @@ if TYPE_CHECKING:
 FITNESS = "Fitness (per year)"
 MOST_VARIANTS = 18
 """Of one person's variants, how many are drawn."""
-_COLORS = [color for color in PALETTE if color not in (YELLOW, GREY)]
+_COLORS = LINES[:-1]  # grey is for zeros
 _STEPS = 13  # ages at which a fit or a forecast is worked out
-_LONGEST_LABEL = 24
 
 
 def person(
@@ -64,7 +64,7 @@ def person(
     first, last = visits["age"].min(), visits["age"].max()
     courses = _courses(result, variants, last + years, depth)
     faintest = max(pd.concat(courses)["vaf"].min(), 0.1 / visits["depth"].median())
-    axis = FractionAxis.around([*visits["vaf"], faintest])
+    axis = marks.FractionAxis.around([*visits["vaf"], faintest])
     span = first - 0.03 * (last + years - first), last + years
 
     bands, lines, dots = [], [], []
@@ -72,23 +72,21 @@ def person(
     for rows, course, (marker, color) in zip(variants, courses, looks, strict=False):
         lower, upper = course[["lower", "upper"]].clip(lower=axis.zero).to_numpy().T
         shade = min(0.16, 0.5 / len(variants))
-        bands.append(style(band(course["age"], lower, upper), color=color, alpha=shade))
+        bands.append(marks.band(course["age"], lower, upper, color=color, alpha=shade))
         course = course.assign(vaf=course["vaf"].where(course["vaf"] >= axis.edge))
         fitted, ahead = course.iloc[:_STEPS], course.iloc[_STEPS:]
-        lines.append(style(hv.Curve((fitted["age"], fitted["vaf"])), color=color))
-        lines.append(style(hv.Curve((ahead["age"], ahead["vaf"])), color=color, dash="dashed"))
+        lines.append(marks.line(fitted["age"], fitted["vaf"], color=color))
+        lines.append(marks.line(ahead["age"], ahead["vaf"], color=color, dash="dashed"))
         label = _short(f"{rows['gene'].iloc[0]} {rows['variant'].iloc[0]}".strip())
         readings = hv.Scatter((rows["age"], axis.place(rows["vaf"])), label=label)
         dots.append(style(readings, color=color, marker=marker, size=8))
     return figure(
-        hv.Overlay([axis.strip(span), *bands, *lines, *dots]),
+        [axis.strip(span), *bands, *lines, *dots],
         title=title,
         xlabel="Age (years); dashed lines are forecasts",
         ylabel="VAF, with 90% bands",
         xlim=span,
-        ylim=axis.limits,
-        logy=True,
-        yticks=axis.ticks,
+        **axis.on("y"),
         legend="right",
         simulated=simulated,
     )
@@ -130,28 +128,23 @@ def genes(
     table = table[table["variants"] >= fewest]
     if table.empty:
         raise ValueError(f"No gene has {fewest} variants. Pass fewest={most} or less.")
-    rows = np.arange(len(table), 0, -1.0)
-    limits = 0.4, len(table) + 0.6
-    medians = hv.Scatter((table["median"], rows), label="Median of variants")
+    rows = -np.arange(len(table))
     layers = [
-        style(hv.Curve(([0, 0], list(limits))), color=GREY, line_width=1),
-        style(segments(table[["lower", "upper"]], rows[:, None]), color=BLUE, alpha=0.6),
-        style(hv.Scatter((table["fitness"], rows), label="Mean, 90% interval"), color=BLUE, size=8),
-        style(medians, color=INK, marker="diamond", size=6),
+        marks.line(0, [0.6, rows[-1] - 0.6], color=GREY, line_width=1),
+        *marks.forest(rows, table, "fitness", "Mean, 90% interval"),
+        marks.dots(table["median"], rows, "Median of variants", color=INK, marker="diamond"),
     ]
     quoted = table["gene"].map(dict(published or {})).astype(float)
     if quoted.notna().any():
-        theirs = hv.Scatter((quoted, rows), label="Published")
-        layers.append(style(theirs, color=ORANGE, marker="triangle", size=8))
+        theirs = marks.dots(quoted, rows, "Published", color=ORANGE, marker="triangle", size=8)
+        layers.append(theirs)
     names = table["gene"].map(_short) + table["variants"].map(" ({:,})".format)
     return figure(
-        hv.Overlay(layers),
+        layers,
         title="Fitness by gene",
         xlabel=FITNESS,
-        ylabel="",
         xlim=_padded([0, *table[["lower", "upper", "median"]].to_numpy().ravel(), *quoted]),
-        ylim=limits,
-        yticks=list(zip(rows.tolist(), names, strict=True)),
+        **marks.named_rows(names),
         legend="bottom_right",
         simulated=simulated,
     )
@@ -164,25 +157,23 @@ def growth(result: Result, *, fdr: float | None = None, simulated: bool = False)
     """
     fdr = result.fdr if fdr is None else fdr
     clones = result.clones.assign(growing=result.clones["q_value"] <= fdr)
-    axis = FractionAxis.around(clones["vaf"])
+    axis = marks.FractionAxis.around(clones["vaf"])
     limits = _padded([0, *clones["fitness"]])
     layers = [
         axis.strip(limits, upright=True),
-        style(hv.Curve((list(axis.limits), [0, 0])), color=GREY, line_width=1),
+        marks.line(axis.limits, 0, color=GREY, line_width=1),
     ]
     for label, growing, color in [("Not shown to grow", False, GREY), ("Growing", True, BLUE)]:
         rows = clones[clones["growing"] == growing]
         dots = hv.Scatter((axis.place(rows["vaf"]), rows["fitness"]), label=label)
         layers.append(style(dots, color=color, size=5, alpha=0.65))
     return figure(
-        hv.Overlay(layers),
-        title=f"{clones['growing'].sum():,} growing at an FDR of {100 * fdr:g}%",
+        layers,
+        title=f"{clones['growing'].sum():,} growing at an FDR of {percent(fdr)}",
         xlabel="VAF at the last visit",
         ylabel=FITNESS,
-        xlim=axis.limits,
+        **axis.on("x"),
         ylim=limits,
-        logx=True,
-        xticks=axis.ticks,
         legend="bottom",
         simulated=simulated,
     )
@@ -197,20 +188,16 @@ def agreement(kept: pd.DataFrame, *, simulated: bool = False) -> hv.Overlay:
     ]
     counts = np.array([(kept == kept.columns.isin(g)).all(axis=1).sum() for g in groups])
     names = [" + ".join(group) if len(group) > 1 else f"{group[0]} only" for group in groups]
-    rows = np.arange(len(groups), 0, -1.0)
     # A limit that seldom changes, so that a slider only sends new lengths.
     widest = 1.15 * 2 ** np.ceil(np.log2(max(counts.max(), 8)))
-    bars = hv.Rectangles((0 * rows, rows - 0.3, counts.astype(float), rows + 0.3))
     texts = [f"{count:,}" for count in counts]
-    numbers = hv.Labels((counts + 0.05 * widest, rows, texts), vdims="text")
+    numbers = marks.text(counts + 0.05 * widest, -np.arange(len(groups)), texts, size=12)
     return figure(
-        style(bars, color=BLUE, alpha=0.85) * style(numbers, color=INK),
+        [marks.bars(counts, alpha=0.85), numbers],
         title="Which filters keep a variant",
         xlabel="Variants",
-        ylabel="",
         xlim=(0, widest),
-        ylim=(0.4, len(groups) + 0.6),
-        yticks=list(zip(rows.tolist(), names, strict=True)),
+        **marks.named_rows(names),
         simulated=simulated,
     )
 
@@ -223,34 +210,20 @@ def forecasts(table: pd.DataFrame, *, simulated: bool = False) -> hv.Overlay:
     """
     table = table[["observed", "vaf", "lower", "upper", "carried"]].dropna()
     error = table[["vaf", "carried"]].sub(table["observed"], axis=0).abs().mean()
-    axis = FractionAxis.around(table[["observed", "vaf", "carried"]])
+    axis = marks.FractionAxis.around(table[["observed", "vaf", "carried"]])
     placed = table.clip(lower=axis.zero)
-    carried = hv.Scatter(
-        (placed["observed"], placed["carried"]),
-        label=f"Carried forward (MAE {error['carried']:.4f})",
-    )
+    seen, label = placed["observed"], f"Carried forward (MAE {error['carried']:.4f})"
+    carried = marks.dots(seen, placed["carried"], label, color=ORANGE, size=3.5, alpha=0.7)
     label = f"Forecast (MAE {error['vaf']:.4f})"
-    bars, dots = intervals(placed["observed"], placed, "vaf", label, size=3.5, alpha=_faint(table))
+    bars, dots = marks.intervals(seen, placed, "vaf", label, size=3.5, alpha=_faint(table))
+    strips = axis.strip(axis.limits), axis.strip(axis.limits, upright=True)
     return figure(
-        hv.Overlay(
-            [
-                axis.strip(axis.limits),
-                axis.strip(axis.limits, upright=True),
-                bars,
-                style(carried, color=ORANGE, size=3.5, alpha=0.7),
-                dots,
-                diagonal(axis.floor, 1),
-            ]
-        ),
+        [*strips, bars, carried, dots, marks.diagonal(axis.floor, 1)],
         title="Forecast against outcome",
         xlabel="Observed VAF",
         ylabel="Predicted VAF, 90% interval",
-        xlim=axis.limits,
-        ylim=axis.limits,
-        logx=True,
-        logy=True,
-        xticks=axis.ticks,
-        yticks=axis.ticks,
+        **axis.on("x"),
+        **axis.on("y"),
         legend="bottom",
         simulated=simulated,
     )
@@ -261,9 +234,9 @@ def recovery(table: pd.DataFrame, *, simulated: bool = True) -> hv.Overlay:
     table = table[["true_fitness", "fitness", "lower", "upper"]].dropna()
     truth = table["true_fitness"]
     covered = truth.between(table["lower"], table["upper"]).mean()
-    estimates = intervals(truth, table, "fitness", size=3.5, alpha=_faint(table))
+    estimates = marks.intervals(truth, table, "fitness", size=3.5, alpha=_faint(table))
     return figure(
-        hv.Overlay([*estimates, diagonal(truth.min(), truth.max())]),
+        [*estimates, marks.diagonal(truth.min(), truth.max())],
         title=f"{covered:.0%} of {len(table):,} covered",
         xlabel="True fitness (per year)",
         ylabel="Estimate, 90% interval",
@@ -282,6 +255,5 @@ def _faint(table: pd.DataFrame) -> float:
     return float(np.clip(4 / np.sqrt(len(table) + 1), 0.05, 0.6))
 
 
-def _short(text: str, longest: int = _LONGEST_LABEL) -> str:
-    # The end of a variant's name is kept, since it often tells two apart.
-    return text if len(text) <= longest else f"{text[: longest - 9]}…{text[-8:]}"
+def _short(text: str, longest: int = 24) -> str:
+    return marks.shortened(text, longest, ending=8)  # the end often tells two variants apart

@@ -11,7 +11,7 @@ import pandas as pd
 from hemaclone import mpn
 from hemaclone.mpn.model import Belief
 from hemaclone.mpn.screening import Screening
-from hemaclone.ui.marks import diagonal, intervals, segments
+from hemaclone.ui import marks
 from hemaclone.ui.theme import BLUE, GREEN, GREY, INK, PALETTE, RED, figure, style
 from hemaclone.uncertainty import midpoints
 
@@ -39,7 +39,7 @@ def trajectories(
     ages = lives["age"].unique()
     cells = lives["cells"].to_numpy().reshape(-1, len(ages))
     shown = np.where(cells > 0, np.minimum(cells, 1e9), np.nan)
-    layers = [style(segments(ages, shown), color=BLUE, line_width=1, alpha=0.45)]
+    layers = [marks.segments(ages, shown, line_width=1, alpha=0.45)]
     constants, points = belief.constants, belief.points
     thresholds = []
     if detection_vaf is not None:
@@ -48,10 +48,9 @@ def trajectories(
     if late_fraction is not None:
         thresholds.append(("Too late", constants.cells_at_stem_fraction(late_fraction), RED))
     for label, size, color in thresholds:
-        line = hv.Curve((ages[[0, -1]], [size, size]), label=label)
-        layers.append(style(line, color=color, dash="dashed"))
+        layers.append(marks.line(ages[[0, -1]], size, label, color=color, dash="dashed"))
     return figure(
-        hv.Overlay(layers),
+        layers,
         title=title,
         xlabel=AGE,
         ylabel="Mutated stem cells",
@@ -68,19 +67,17 @@ def screening(
 ) -> hv.Overlay:
     """Draw early, missed and late by age at testing (the paper's Figure 3B)."""
     curve = plan.curve
-    band = hv.Area((curve["age"], curve["lower"], curve["upper"]), vdims=["y", "y2"])
-    layers = [style(band, color=GREEN, alpha=0.2)]
+    layers = [marks.band(curve["age"], curve["lower"], curve["upper"], color=GREEN, alpha=0.2)]
     outcomes = [
         ("early", "Found early", GREEN, "solid"),
         ("missed", "Missed", GREY, "dashed"),
         ("late", "Too late", RED, "dotted"),
     ]
     for column, label, color, dash in outcomes:
-        line = hv.Curve((curve["age"], curve[column]), label=label)
-        layers.append(style(line, color=color, dash=dash))  # type: ignore[arg-type]
-    layers.append(style(hv.Scatter([(plan.best_age, plan.early)], label="Best age"), color=INK))
+        layers.append(marks.line(curve["age"], curve[column], label, color=color, dash=dash))
+    layers.append(marks.dots(plan.best_age, plan.early, "Best age", color=INK))
     return figure(
-        hv.Overlay(layers),
+        layers,
         title=title,
         xlabel="Age at the test (years)",
         ylabel="Share of clones",
@@ -97,11 +94,11 @@ def assays(
 ) -> hv.Overlay:
     """Draw early detection by age for several assays (the paper's Figure 3C, i and ii)."""
     lines = [
-        style(hv.Curve((plan.curve["age"], plan.curve["early"]), label=label), color=color)
+        marks.line(plan.curve["age"], plan.curve["early"], label, color=color)
         for (label, plan), color in zip(plans.items(), PALETTE, strict=False)
     ]
     return figure(
-        hv.Overlay(lines),
+        lines,
         title=title,
         xlabel="Age at the test (years)",
         ylabel="Clones found early",
@@ -115,20 +112,19 @@ def assays(
 
 def sweep(sweeps: Mapping[str, pd.DataFrame], *, simulated: bool = False) -> hv.Overlay:
     """Draw early detection at the best age against the assay's threshold (Figure 3C, iii)."""
-    layers = []
+    layers: list[hv.Element] = []
     for (label, table), color in zip(sweeps.items(), PALETTE, strict=False):
         x = table["detection_vaf"]
-        band = hv.Area((x, table["lower"], table["upper"]), vdims=["y", "y2"])
-        layers.append(style(band, color=color, alpha=0.2))
-        layers.append(style(hv.Curve((x, table["early"]), label=label), color=color))
+        layers.append(marks.band(x, table["lower"], table["upper"], color=color, alpha=0.2))
+        layers.append(marks.line(x, table["early"], label, color=color))
     return figure(
-        hv.Overlay(layers),
+        layers,
         title="At the best age",
         xlabel="Smallest detectable VAF",
         ylabel="Clones found early",
         ylim=(0, 1),
         logx=True,
-        xticks=[(0.0001, "0.01%"), (0.001, "0.1%"), (0.01, "1%")],
+        xticks=marks.percent_ticks([0.0001, 0.001, 0.01]),
         percent=True,
         legend="bottom_left",
         simulated=simulated,
@@ -148,14 +144,13 @@ def bands(
     layers = []
     for level, band in table.groupby("level"):
         label = "50, 75, 90, 99% bands" if level == 0.5 else ""
-        area = hv.Area((band["age"], band["lower"], band["upper"]), vdims=["y", "y2"], label=label)
-        layers.append(style(area, color=BLUE, alpha=0.14))
-    layers.append(style(hv.Curve((band["age"], band["median"]), label="Median"), color=BLUE))
-    patients = hv.Scatter((likelihood.ages, likelihood.values), label="Patients")
-    layers.append(style(patients, color=INK, size=6 if len(likelihood.ages) < 50 else 4))
+        layers.append(marks.band(band["age"], band["lower"], band["upper"], label, alpha=0.14))
+    layers.append(marks.line(band["age"], band["median"], "Median"))
+    size = 6 if len(likelihood.ages) < 50 else 4
+    layers.append(marks.dots(likelihood.ages, likelihood.values, "Patients", color=INK, size=size))
     full = 0.5 if likelihood.measure == "vaf" else 1
     return figure(
-        hv.Overlay(layers),
+        layers,
         title=title,
         xlabel=AGE,
         ylabel=LABELS[likelihood.measure],
@@ -214,7 +209,7 @@ def marginal(
         line = hv.Curve(density(posterior.draws(_DRAWS, rng=0)), label=label)
         layers.append(style(line, color=color))
     return figure(
-        hv.Overlay(layers),
+        layers,
         title=title,
         xlabel=LABELS[parameter],
         ylabel="Density",
@@ -227,9 +222,9 @@ def marginal(
 def onsets(table: pd.DataFrame, *, simulated: bool = False) -> hv.Overlay:
     """Draw each patient's age at onset, from `mpn.onset_ages`, against their age when sampled."""
     oldest = table["age"].max() + 3
-    limit = diagonal(0, oldest, "Sampling")
+    limit = marks.diagonal(0, oldest, "Sampling")
     return figure(
-        hv.Overlay([limit, *intervals(table["age"], table, "onset", "Mean, 90% interval")]),
+        [limit, *marks.intervals(table["age"], table, "onset", "Mean, 90% interval")],
         title="When each clone began",
         xlabel="Age at sampling (years)",
         ylabel="Age at onset (years)",
@@ -241,9 +236,9 @@ def onsets(table: pd.DataFrame, *, simulated: bool = False) -> hv.Overlay:
 
 def leave_one_out(table: pd.DataFrame, *, simulated: bool = False) -> hv.Overlay:
     """Draw each patient beside what the others predict, from `mpn.leave_one_out`."""
-    seen = style(hv.Scatter((table["age"], table["observed"]), label="Observed"), color=INK, size=5)
+    seen = marks.dots(table["age"], table["observed"], "Observed", color=INK, size=5)
     return figure(
-        hv.Overlay([*intervals(table["age"], table, "median", "Predicted, 90% interval"), seen]),
+        [*marks.intervals(table["age"], table, "median", "Predicted, 90% interval"), seen],
         title="Each patient, predicted from the rest",
         xlim=(table["age"].min() - 3, table["age"].max() + 3),
         xlabel=AGE,
@@ -257,10 +252,9 @@ def leave_one_out(table: pd.DataFrame, *, simulated: bool = False) -> hv.Overlay
 def recovery(table: pd.DataFrame, parameter: str) -> hv.Overlay:
     """Draw estimates against the simulated truth, from `mpn.recovery`."""
     rows = table[table["parameter"] == parameter]
-    span = [rows["lower"].min(), rows["upper"].max()]
-    identity = diagonal(*span)
+    identity = marks.diagonal(rows["lower"].min(), rows["upper"].max())
     return figure(
-        hv.Overlay([identity, *intervals(rows["truth"], rows, "mean", "")]),
+        [identity, *marks.intervals(rows["truth"], rows, "mean")],
         title=f"{rows['covered'].mean():.0%} covered",
         xlabel=f"True {LABELS[parameter][0].lower()}{LABELS[parameter][1:]}",
         ylabel="Estimate, 90% interval",
@@ -276,16 +270,14 @@ def convergence(
     tolerance = history["tolerance"]
     span = np.array([tolerance.min() / 1.3, tolerance.max() * 1.3])
     mean, lower, upper = exact.summary.loc[parameter]
-    band = hv.Area((span, [lower] * 2, [upper] * 2), vdims=["y", "y2"])
-    estimates = history[[f"{parameter}_{part}" for part in ("mean", "lower", "upper")]]
-    estimates = estimates.set_axis(["mean", "lower", "upper"], axis=1)
+    estimates = history.rename(columns=lambda name: name.removeprefix(f"{parameter}_"))
     layers = [
-        style(band, color=GREEN, alpha=0.15),
-        style(hv.Curve((span, [mean] * 2), label="Exact"), color=GREEN),
-        *intervals(tolerance, estimates, "mean", "ABC"),
+        marks.band(span, lower, upper, color=GREEN, alpha=0.15),
+        marks.line(span, mean, "Exact", color=GREEN),
+        *marks.intervals(tolerance, estimates, "mean", "ABC"),
     ]
     return figure(
-        hv.Overlay(layers),
+        layers,
         title="Means and 90% intervals",
         xlabel="Tolerance (error in the mutant fraction)",
         xticks=[(x, f"{x:g}") for x in (0.003, 0.01, 0.03, 0.1, 0.3) if span[0] < x < span[1]],

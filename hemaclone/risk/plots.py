@@ -8,17 +8,17 @@ from typing import TYPE_CHECKING
 import holoviews as hv
 import numpy as np
 import pandas as pd
-from numpy.typing import ArrayLike
 
 from hemaclone import io
-from hemaclone.ui.marks import band, intervals, percent_ticks, segments
-from hemaclone.ui.theme import BLUE, GREY, INK, ORANGE, PALETTE, YELLOW, figure, style
+from hemaclone.text import percent
+from hemaclone.ui import marks
+from hemaclone.ui.theme import BLUE, GREY, INK, LINES, ORANGE, figure
 from hemaclone.uncertainty import INTERVAL
 
 if TYPE_CHECKING:
     from hemaclone.risk.model import Model
 
-_COLORS = [color for color in PALETTE if color not in (YELLOW, GREY)]
+_COLORS = LINES[:-1]  # all but grey
 _VAFS = 0.002, 0.5
 _AGES = 40, 85
 
@@ -52,25 +52,22 @@ def by_vaf(
         risk, (lower, upper) = draws[:, 0], np.quantile(draws[:, 1:], INTERVAL, axis=1)
         seen = (smallest <= vaf) & (vaf <= largest)
         beyond = (vaf <= smallest) | (largest <= vaf)
-        bands.append(style(band(vaf, lower, upper), color=color, alpha=0.12))
+        bands.append(marks.band(vaf, lower, upper, color=color, alpha=0.12))
         lines += [
-            style(hv.Curve((vaf, np.where(seen, risk, np.nan)), label=gene), color=color),
-            style(hv.Curve((vaf, np.where(beyond, risk, np.nan))), color=color, dash="dashed"),
+            marks.line(vaf, np.where(seen, risk, np.nan), gene, color=color),
+            marks.line(vaf, np.where(beyond, risk, np.nan), color=color, dash="dashed"),
         ]
         reached += [lower.min(), upper.max()]
-    population = hv.Curve((list(_VAFS), [person["population"]] * 2), label="Population")
-    limits, ticks = _log_percent(reached)
+    population = marks.line(_VAFS, person["population"], "Population", color=INK, dash="dotted")
     return figure(
-        hv.Overlay([*bands, *lines, style(population, color=INK, dash="dotted")]),
+        [*bands, *lines, population],
         title=f"One clone in a {'man' if person['sex'] == 'male' else 'woman'} of {age:g}",
         xlabel="VAF; dashed beyond the training data",
         ylabel=f"AML within {years:g} years, 90% band",
         xlim=_VAFS,
-        ylim=limits,
         logx=True,
-        logy=True,
-        xticks=percent_ticks([0.002, 0.005, 0.01, 0.02, 0.05, 0.1, 0.2, 0.5]),
-        yticks=ticks,
+        xticks=marks.percent_ticks([0.002, 0.005, 0.01, 0.02, 0.05, 0.1, 0.2, 0.5]),
+        **marks.log_percent(reached),
         legend="right",
         simulated=simulated,
     )
@@ -125,22 +122,19 @@ def predictions_by_age(
     ages = table["age"].to_numpy()
     label = "With these mutations" if mutated else "With no mutation"
     layers = [
-        style(band(ages, table["lower"], table["upper"]), color=BLUE, alpha=0.16),
-        style(hv.Curve((ages, table["risk"]), label=label), color=BLUE),
-        style(hv.Curve((ages, table["population"]), label="Population"), color=INK, dash="dotted"),
+        marks.band(ages, table["lower"], table["upper"], alpha=0.16),
+        marks.line(ages, table["risk"], label),
+        marks.line(ages, table["population"], "Population", color=INK, dash="dotted"),
     ]
     if age is not None:
-        layers.append(style(hv.Scatter(([age], table["risk"][ages == age])), color=BLUE, size=10))
-    limits, ticks = _log_percent(table[["lower", "upper", "risk", "population"]])
+        layers.append(marks.dots([age], table["risk"][ages == age], size=10))
     return figure(
-        hv.Overlay(layers),
+        layers,
         title="Risk by age",
         xlabel="Age at the test (years)",
         ylabel=f"AML within {years:g} years, 90% band",
         xlim=(ages[0] - 1, ages[-1] + 1),
-        ylim=limits,
-        logy=True,
-        yticks=ticks,
+        **marks.log_percent(table[["lower", "upper", "risk", "population"]]),
         legend="bottom",
         simulated=simulated,
     )
@@ -156,28 +150,22 @@ def contributions(table: pd.DataFrame, *, simulated: bool = False) -> hv.Overlay
     table = table.reset_index().sort_values("hazard_ratio", ascending=False)
     names, title = table["gene"].str.slice(0, 16), "Each gene at a VAF of 10%"
     if "vaf" in table:
-        names += (100 * table["vaf"]).map(" {:.3g}%".format)
+        names += " " + table["vaf"].map(percent)
         title = "What each mutation contributes"
-    rows, limits = np.arange(len(table), 0, -1.0), (0.4, len(table) + 0.6)
+    rows, layers = -np.arange(len(table)), []
     flagged = table.get("flag", pd.Series("", table.index)).to_numpy() != ""
-    layers = [style(hv.Curve(([1, 1], list(limits))), color=GREY, dash="dotted")]
     for chosen, color, label in ((~flagged, BLUE, ""), (flagged, ORANGE, "Little or no data")):
         if chosen.any():
-            bars = segments(table[["lower", "upper"]][chosen], rows[chosen, None])
-            dots = hv.Scatter((table["hazard_ratio"][chosen], rows[chosen]), label=label)
-            layers += [style(bars, color=color, alpha=0.6), style(dots, color=color, size=8)]
+            layers += marks.forest(rows[chosen], table[chosen], "hazard_ratio", label, color=color)
     powers = range(max(int(np.log10(table[["upper", "hazard_ratio"]].max(axis=None))), 0) + 2)
     ticks = [10.0**power for power in powers]
-    return figure(
-        hv.Overlay(layers),
+    return marks.ratio_figure(
+        layers,
+        ticks,
         title=title,
         xlabel="Hazard ratio against no mutation, 95% interval",
-        ylabel="",
         xlim=(0.8, 1.3 * ticks[-1]),
-        ylim=limits,
-        logx=True,
-        xticks=[(tick, f"{tick:,.0f}") for tick in ticks],
-        yticks=list(zip(rows.tolist(), names, strict=True)),
+        **marks.named_rows(names),
         legend="bottom_right",
         simulated=simulated,
     )
@@ -190,8 +178,8 @@ def screening(
 
     ``chosen`` is an age and a threshold whose value is marked, with its 90% interval.
     """
-    layers = [
-        style(hv.Curve((rows["age"], rows["ppv"]), label=f"Ratio ≥ {threshold:g}"), color=color)
+    layers: list[hv.Element] = [
+        marks.line(rows["age"], rows["ppv"], f"Ratio ≥ {threshold:g}", color=color)
         for (threshold, rows), color in zip(
             reversed(list(table.groupby("threshold"))), _COLORS, strict=False
         )
@@ -199,20 +187,15 @@ def screening(
     shown = table[["ppv"]]
     if chosen:
         row = table[(table[["age", "threshold"]] == chosen).all(axis=1)]
-        bar = segments(row[["age"]], row[["ppv_lower", "ppv_upper"]])
-        dot = hv.Scatter((row["age"], row["ppv"]))
-        layers += [style(bar, color=INK), style(dot, color=INK, size=9)]
+        layers += marks.intervals(row["age"], row, "ppv", color=INK, size=9, alpha=1)
         shown = table[["ppv_lower", "ppv_upper"]]
-    limits, ticks = _log_percent(shown)
     return figure(
-        hv.Overlay(layers),
+        layers,
         title="How many who test positive get AML",
         xlabel="Age at screening (years)",
         ylabel="Positive predictive value",
         xlim=(table["age"].min() - 1, table["age"].max() + 1),
-        ylim=limits,
-        logy=True,
-        yticks=ticks,
+        **marks.log_percent(shown),
         legend="right",
         simulated=simulated,
     )
@@ -234,39 +217,24 @@ def thresholds(
     """
     table = table.sort_values("vaf")
     places = np.arange(len(table))  # evenly spaced, since a log axis has no place for zero
-    limits = -0.4, len(table) - 0.6
-    layers = []
+    layers: list[hv.Element] = []
     if chosen is not None:
         at = places[table["vaf"] == chosen]
-        shade = hv.Rectangles((at - 0.3, 0.0 * at, at + 0.3, 0.0 * at + 1))
-        layers.append(style(shade, color=GREY, alpha=0.16))
+        layers.append(marks.boxes(at - 0.3, 0, at + 0.3, 1, color=GREY, alpha=0.16))
     for name, color in (("cases", ORANGE), ("controls", GREY)):
         if name in table:
-            dots = hv.Scatter((places, table[name]), label=f"{name.capitalize()} with a driver")
-            layers += [
-                style(hv.Curve((places, table[name])), color=color),
-                style(dots, color=color, marker="square", size=6),
-            ]
+            label = f"{name.capitalize()} with a driver"
+            dots = marks.dots(places, table[name], label, color=color, marker="square", size=6)
+            layers += [marks.line(places, table[name], color=color), dots]
     ranked = table.reindex(columns=["concordance", "lower", "upper"])
-    layers += intervals(places, ranked, "concordance", "Held-out concordance", size=8)
+    layers += marks.intervals(places, ranked, "concordance", "Held-out concordance", size=8)
     return figure(
-        hv.Overlay(layers),
+        layers,
         title="What a less sensitive assay loses",
         xlabel="Smallest VAF detected",
         ylabel="Share, or concordance",
-        xlim=limits,
         ylim=(0, 1),
-        xticks=[
-            (float(place), label if vaf else "any")
-            for place, (vaf, label) in enumerate(percent_ticks(table["vaf"].tolist()))
-        ],
+        **marks.named_columns(percent(vaf) if vaf else "any" for vaf in table["vaf"]),
         legend="bottom",
         simulated=simulated,
     )
-
-
-def _log_percent(fractions: ArrayLike) -> tuple[tuple[float, float], list[tuple[float, str]]]:
-    """The limits and ticks of a log axis, in whole decades so that they seldom change."""
-    logs = np.log10(np.clip(np.asarray(fractions, float), 1e-6, 1))
-    decades = [10.0**power for power in range(int(np.floor(logs.min())), int(logs.max()) + 1)]
-    return (decades[0], decades[-1]), percent_ticks(decades)

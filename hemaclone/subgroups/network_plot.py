@@ -3,20 +3,21 @@
 from __future__ import annotations
 
 from collections.abc import Collection
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import holoviews as hv
 import numpy as np
 import pandas as pd
 
-from hemaclone.ui.marks import segments
-from hemaclone.ui.theme import BLUE, GREY, INK, RED, figure, style
+from hemaclone.ui import marks
+from hemaclone.ui.theme import BLUE, GREY, RED, figure, style
 
 if TYPE_CHECKING:
     from hemaclone.subgroups.diagrams import Diagram
 
 _COLORS = {"genomic": BLUE, "clinical": RED, "covariate": GREY}
 _SMALLEST, _LARGEST = 5, 28  # a node's diameter in pixels
+_AREA = (hv.dim("diameter") * 0.75) ** 2  # in square points
 _ARROW_AT = 14  # of 20 steps: short of the node, which hides the edge's end
 _BARBS = 0.085 * np.exp(1j * np.array([2.7, -2.7]))
 _EDGE = "#52606D"
@@ -60,30 +61,22 @@ def network(
     for kind, names in nodes.groupby(kinds).groups.items():
         at = place[names].to_numpy()
         dots = hv.Scatter((at.real, at.imag, diameters[names]), vdims=["y", "diameter"])
-        sizes = {
-            "bokeh": {"size": "diameter"},
-            "matplotlib": {"s": (hv.dim("diameter") * 0.75) ** 2},
-        }
-        layers.append(style(dots, color=_COLORS[kind], **sizes))  # type: ignore[arg-type]
+        sizes: Any = {"bokeh": {"size": "diameter"}, "matplotlib": {"s": _AREA}}
+        layers.append(style(dots, color=_COLORS[kind], **sizes))
     for side, names in place.groupby(np.where(turns < 0.5, "left", "right")).groups.items():
         at = place[names].to_numpy()
         at = at * (1.06 + diameters[names].to_numpy() / 160) + 0.06j * at.imag**7
-        aligned = {"bokeh": {"text_align": side}, "matplotlib": {"horizontalalignment": side}}
-        text = hv.Labels((at.real, at.imag, names.astype(str)))
-        layers.append(style(text, color=INK, size=11, **aligned))  # type: ignore[arg-type]
+        layers.append(marks.text(at.real, at.imag, names.astype(str), align=side))
     if len(edges) < len(diagram.edges):
-        note = hv.Labels([(0, -1.5, f"{len(edges)} of {len(diagram.edges)} edges shown")])
-        layers.append(style(note, color=_EDGE, size=10))
-    bare = {"xaxis": None, "yaxis": None}
+        note = f"{len(edges)} of {len(diagram.edges)} edges shown"
+        layers.append(marks.text(0, -1.5, [note], color=_EDGE, size=10))
     return figure(
-        hv.Overlay(layers),
+        layers,
         title=f"{diagram.name}, n = {diagram.patients:,}" if title is None else title,
         xlim=(-2, 2),
         ylim=(-1.6, 1.45),
-        legend=None,
         simulated=simulated,
-        bokeh=bare | {"gridstyle": {"grid_line_alpha": 0}},
-        matplotlib=bare,
+        **marks.BARE,
     )
 
 
@@ -98,7 +91,7 @@ def _edges(edges: pd.DataFrame, place: pd.Series) -> list[hv.Element]:
     heading = step / abs(step)
     arrows = np.column_stack([tips + _BARBS[0] * heading, tips, tips + _BARBS[1] * heading])
     return [
-        style(segments(paths.real, paths.imag), color=_EDGE, line_width=1.2, dash=dash)  # type: ignore[arg-type]
+        marks.segments(paths.real, paths.imag, color=_EDGE, line_width=1.2, dash=dash)
         for paths, dash in (
             (lines[~is_negative], "solid"),
             (lines[is_negative], "dashed"),

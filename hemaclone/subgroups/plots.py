@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any, Literal
 
 import holoviews as hv
@@ -13,13 +13,13 @@ from numpy.typing import ArrayLike
 from scipy.ndimage import gaussian_filter
 
 from hemaclone.subgroups.network_plot import network as network
-from hemaclone.ui.marks import band, intervals, segments
-from hemaclone.ui.theme import BLUE, GREY, INK, ORANGE, PALETTE, YELLOW, figure, style
+from hemaclone.ui import marks
+from hemaclone.ui.theme import BLUE, GREY, INK, LINES, ORANGE, figure, style
+from hemaclone.uncertainty import midpoints
 
 if TYPE_CHECKING:
     from hemaclone.subgroups.selection import ClusterChoice
 
-_COLORS = [color for color in PALETTE if color != YELLOW]  # as in the Kaplan-Meier figure
 _MARKERS: tuple[Any, ...] = ("circle", "triangle", "square", "diamond")
 _MOST_DOTS = 6000
 _MOST_IN_LEGEND = 14
@@ -27,11 +27,7 @@ _DENSITY_CELLS = 120
 
 
 def projection(
-    points: pd.DataFrame,
-    groups: ArrayLike | None = None,
-    *,
-    title: str = "Patients by their fit to each network",
-    simulated: bool = False,
+    points: pd.DataFrame, groups: ArrayLike | None = None, *, simulated: bool = False
 ) -> hv.Overlay:
     """Draw `subgroups.project`, with a contour around half of each group (the paper's Figure 3a).
 
@@ -48,8 +44,8 @@ def projection(
     grouped = points.groupby("group", observed=True)
     dots, outlines, names = [], [], []
     for number, (name, group) in enumerate(grouped):
-        lap, place = divmod(number, len(_COLORS))
-        color = _COLORS[place]
+        lap, place = divmod(number, len(LINES))
+        color = LINES[place]
         shown = group.sample(int(np.ceil(share * len(group))), random_state=0)
         scatter = hv.Scatter((shown["x"], shown["y"]), label=str(name))
         dots.append(style(scatter, color=color, size=4, alpha=0.55, marker=_MARKERS[lap % 4]))
@@ -62,11 +58,12 @@ def projection(
         bokeh={"text_font_style": "bold"},
         matplotlib={"hooks": [lambda plot, _: [t.set_bbox(pad) for t in plot.handles["artist"]]]},
     )
+    title = "Patients by their fit to each network"
     has_legend = len(grouped) <= _MOST_IN_LEGEND
     # Diagnoses overlap, so their names would too.
     named = [text] if groups is None or not has_legend else []
     return figure(
-        hv.Overlay([*dots, *outlines, *named]),
+        [*dots, *outlines, *named],
         title=title if share == 1 else f"{title}, {share:.0%} shown",
         xlabel="First axis",
         ylabel="Second axis",
@@ -78,12 +75,7 @@ def projection(
 
 
 def composition(
-    labels: ArrayLike,
-    groups: ArrayLike,
-    *,
-    shares: bool = False,
-    title: str = "Who is in each cluster",
-    simulated: bool = False,
+    labels: ArrayLike, groups: ArrayLike, *, shares: bool = False, simulated: bool = False
 ) -> hv.Overlay:
     """Stack each cluster's patients by a group, such as the diagnosis (the paper's Figure 3c).
 
@@ -104,22 +96,19 @@ def composition(
     x = (np.arange(len(counts))[:, None] + [-0.4, -0.4, 0.4, 0.4]).ravel()
     bars = []
     for number, name in enumerate(counts):
-        lap, place = divmod(number, len(_COLORS))
+        lap, place = divmod(number, len(LINES))
         # Each bar rises from the axis and returns to it, so one area draws a group's bars.
         lower, upper = (
             np.outer(y, [0, 1, 1, 0]).ravel() for y in (tops[name] - counts[name], tops[name])
         )
-        bars.append(
-            style(band(x, lower, upper, str(name)), color=_COLORS[place], alpha=1 - lap / 2)
-        )
+        bars.append(marks.band(x, lower, upper, str(name), color=LINES[place], alpha=1 - lap / 2))
     return figure(
-        hv.Overlay(bars),
-        title=title,
+        bars,
+        title="Who is in each cluster",
         xlabel="Cluster",
         ylabel="Share of the cluster" if shares else "Patients",
-        xlim=(-0.6, len(counts) - 0.4),
         ylim=(0, 1.03 * tops.to_numpy().max()),
-        xticks=_ticks(counts.index),
+        **marks.named_columns(counts.index),
         percent=shares,
         legend="right",
         simulated=simulated,
@@ -132,7 +121,6 @@ def frequencies(
     variables: Sequence[str] | None = None,
     *,
     most: int = 18,
-    title: str = "Frequency in each cluster, %",
     simulated: bool = False,
 ) -> hv.Overlay:
     """Shade how common each variable is in each cluster, among those tested for it.
@@ -156,7 +144,7 @@ def frequencies(
     rows, columns = cells.shape
     mesh = hv.QuadMesh((np.arange(columns + 1) - 0.5, np.arange(rows + 1) - 0.5, cells))
     full_range = {"clim": (0, 1)}
-    layers = [style(mesh, color=BLUE, bokeh=full_range, matplotlib=full_range)]
+    layers: list[hv.Element] = [style(mesh, color=BLUE, bokeh=full_range, matplotlib=full_range)]
     text = [
         (x, y, "–" if np.isnan(share) else f"{100 * share:.0f}", share > 0.75)
         for (y, x), share in np.ndenumerate(cells)
@@ -166,14 +154,11 @@ def frequencies(
         if numbers := [cell[:3] for cell in text if cell[3] == is_dark]:
             layers.append(style(hv.Labels(numbers), color=color, size=10))
     return figure(
-        hv.Overlay(layers),
-        title=title,
+        layers,
+        title="Frequency in each cluster, %",
         xlabel="Cluster (no number means under 5%)",
-        ylabel="",
-        xlim=(-0.5, columns - 0.5),
-        ylim=(-0.5, rows - 0.5),
-        xticks=_ticks(shares.index),
-        yticks=_ticks(shares.columns[::-1]),
+        **marks.named_columns(shares.index),
+        **marks.named_rows(shares.columns[::-1], np.arange(rows)),
         simulated=simulated,
     )
 
@@ -188,20 +173,20 @@ def cluster_choice(
     curve = choice.curve
     if criterion == "aic":
         values, chosen = curve["aic"] - curve["aic"].min(), choice.by_aic
-        layers = [style(hv.Scatter((curve.index, values)), size=5)]
+        layers = [marks.dots(curve.index, values, size=5)]
         title, ylabel = "AIC, with no edges", "AIC above the lowest"
     elif criterion == "held_out":
         values, chosen = curve["gain"], choice.by_held_out
-        layers = intervals(curve.index, curve, "gain")
+        layers = marks.intervals(curve.index, curve, "gain")
         title, ylabel = "Held-out fit, 90% intervals", "Log-likelihood per patient, less the best"
     else:
         raise ValueError(f"criterion must be 'held_out' or 'aic', not {criterion!r}.")
-    layers.insert(0, style(hv.Curve((curve.index, values)), line_width=1.5))
+    layers.insert(0, marks.line(curve.index, values, line_width=1.5))
     if chosen is not None:
         mark = hv.Scatter([(chosen, values[chosen])], label=f"Chosen: {chosen}")
         layers.append(style(mark, color=ORANGE, size=11, marker="diamond"))
     return figure(
-        hv.Overlay(layers),
+        layers,
         title=title,
         xlabel="Number of clusters",
         ylabel=ylabel,
@@ -215,10 +200,7 @@ def cluster_choice(
 
 
 def baselines(
-    ari: pd.DataFrame | Mapping[str, float] | pd.Series,
-    *,
-    title: str = "Agreement with the true clusters",
-    simulated: bool = False,
+    ari: pd.DataFrame | Mapping[str, float] | pd.Series, *, simulated: bool = False
 ) -> hv.Overlay:
     """Draw each method's adjusted Rand index, with its mean if there are several data sets.
 
@@ -229,26 +211,23 @@ def baselines(
     """
     runs = (ari if isinstance(ari, pd.DataFrame) else pd.DataFrame([ari])).iloc[:, ::-1]
     rows, means = np.arange(runs.shape[1]), runs.mean().to_numpy()
-    stems = segments(np.outer(means, [0, 1]), rows[:, None])
-    layers = [style(stems, color=GREY, line_width=1, alpha=0.6)]
+    stems = np.outer(means, [0, 1]), rows[:, None]
+    layers: list[hv.Element] = [marks.segments(*stems, color=GREY, line_width=1, alpha=0.6)]
     is_many = len(runs) > 1
     if is_many:
         spread = rows + np.linspace(-0.18, 0.18, len(runs))[:, None]
         each = hv.Scatter((runs.to_numpy().ravel(), spread.ravel()), label="One data set")
         layers.append(style(each, size=4, alpha=0.5))
     centres = hv.Scatter((means, rows), label="Mean" if is_many else "")
-    numbers = [(1.08, row, f"{mean:.2f}") for row, mean in zip(rows, means, strict=True)]
     layers.append(style(centres, color=ORANGE if is_many else BLUE, size=9, marker="diamond"))
-    layers.append(style(hv.Labels(numbers), color=INK))
+    layers.append(marks.text(1.08, rows, map("{:.2f}".format, means), size=12))
     return figure(
-        hv.Overlay(layers),
-        title=title,
+        layers,
+        title="Agreement with the true clusters",
         xlabel="Adjusted Rand index",
-        ylabel="",
         xlim=(min(0, runs.to_numpy().min() - 0.02), 1.15),
-        ylim=(-0.6, len(rows) - 0.4),
         xticks=[0, 0.25, 0.5, 0.75, 1],
-        yticks=_ticks(runs.columns),
+        **marks.named_rows(runs.columns, rows),
         legend="bottom",
         simulated=simulated,
     )
@@ -263,10 +242,6 @@ def _groups(values: ArrayLike) -> pd.Categorical:
     return groups
 
 
-def _ticks(names: Iterable[object]) -> list[tuple[float, str]]:
-    return [(position, str(name)) for position, name in enumerate(names)]
-
-
 def _half_contour(group: pd.DataFrame, limits: np.ndarray) -> hv.Curve:
     """The outline of the densest region that holds half of a kernel density estimate."""
     counts, *bins = np.histogram2d(group["x"], group["y"], _DENSITY_CELLS, limits)
@@ -275,5 +250,5 @@ def _half_contour(group: pd.DataFrame, limits: np.ndarray) -> hv.Curve:
     density = gaussian_filter(counts, np.maximum(scott, 2.5), mode="constant")
     ordered = np.sort(density, axis=None)
     level = ordered[np.searchsorted(ordered.cumsum(), ordered.sum() / 2)]
-    image = hv.Image((*((edges[1:] + edges[:-1]) / 2 for edges in bins), density.T))
+    image = hv.Image((*map(midpoints, bins), density.T))
     return hv.Curve(contours(image, levels=[level]).array([0, 1]))

@@ -1,27 +1,58 @@
-"""Marks that several analyses draw: intervals, bands, and a log axis with a place for zero."""
+"""Marks and axes that several analyses draw. Keywords for a mark's `look` go to `theme.style`."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Any, Literal, Self
 
 import holoviews as hv
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from hemaclone.ui.theme import BLUE, GREY, figure, style
+from hemaclone.ui.theme import GREY, INK, figure, style
+
+_NO_AXES = {"xaxis": None, "yaxis": None}
+NO_GRID = {"gridstyle": {"grid_line_alpha": 0}}
+BARE: dict[str, Any] = {"bokeh": _NO_AXES | NO_GRID, "matplotlib": _NO_AXES}
 
 
-def segments(x: object, y: object) -> hv.Curve:
+def line(x: object, y: object, label: str = "", **look: Any) -> hv.Curve:
+    """A line through the points. Here and in the other marks, a single number is repeated."""
+    return style(_element(hv.Curve, x, y, label=label), **look)
+
+
+def dots(x: object, y: object, label: str = "", **look: Any) -> hv.Scatter:
+    """A marker at each point."""
+    return style(_element(hv.Scatter, x, y, label=label), **look)
+
+
+def text(x: object, y: object, words: Iterable[str], **look: Any) -> hv.Labels:
+    """Words at each point."""
+    return style(_element(hv.Labels, x, y, list(words)), **{"color": INK, "size": 11} | look)
+
+
+def band(x: object, lower: object, upper: object, label: str = "", **look: Any) -> hv.Area:
+    """The area between two curves."""
+    return style(_element(hv.Area, x, lower, upper, vdims=["y", "y2"], label=label), **look)
+
+
+def boxes(left: object, bottom: object, right: object, top: object, **look: Any) -> hv.Rectangles:
+    """Filled rectangles."""
+    return style(_element(hv.Rectangles, left, bottom, right, top), **look)
+
+
+def bars(lengths: ArrayLike, **look: Any) -> hv.Rectangles:
+    """A bar from zero on each of the `named_rows`."""
+    x = np.asarray(lengths, float)
+    rows = -np.arange(len(x))
+    return boxes(x.clip(max=0), rows - 0.35, x.clip(min=0), rows + 0.35, **look)
+
+
+def segments(x: object, y: object, label: str = "", **look: Any) -> hv.Curve:
     """Join rows of coordinates into one broken curve, which draws far faster than many."""
     x, y = np.broadcast_arrays(np.asarray(x, float), np.asarray(y, float))
     gap = np.full((len(x), 1), np.nan)
-    return hv.Curve((np.hstack([x, gap]).ravel(), np.hstack([y, gap]).ravel()))
-
-
-def band(x: object, lower: object, upper: object, label: str = "") -> hv.Area:
-    """The area between two curves."""
-    return hv.Area((x, lower, upper), vdims=["y", "y2"], label=label)
+    return line(np.hstack([x, gap]).ravel(), np.hstack([y, gap]).ravel(), label, **look)
 
 
 def intervals(
@@ -32,19 +63,30 @@ def intervals(
     *,
     size: float = 5,
     alpha: float = 0.6,
+    **look: Any,
 ) -> list[hv.Element]:
-    """Dots at a table's ``centre``, on upright bars from its ``lower`` to its ``upper``."""
-    bars = segments(np.asarray(x)[:, None], table[["lower", "upper"]])
-    dots = hv.Scatter((x, table[centre]), label=label)
-    return [
-        style(bars, color=BLUE, line_width=1.5, alpha=alpha),
-        style(dots, color=BLUE, size=size),
-    ]
+    """Dots at a table's ``centre``, on upright bars from its ``lower`` to its ``upper``.
+
+    Columns named ``<centre>_lower`` and ``<centre>_upper`` are preferred.
+    """
+    prefix = f"{centre}_" if f"{centre}_lower" in table else ""
+    ends = table[[f"{prefix}lower", f"{prefix}upper"]]
+    stems = segments(np.asarray(x)[:, None], ends, line_width=1.5, alpha=alpha, **look)
+    return [stems, dots(x, table[centre], label, size=size, **look)]
+
+
+def forest(
+    y: ArrayLike, table: pd.DataFrame, centre: str, label: str = "", **look: Any
+) -> list[hv.Element]:
+    """`intervals` that lie along rows, at heights `y`."""
+    ends, heights = table[["lower", "upper"]], np.asarray(y)[:, None]
+    stems = segments(ends, heights, line_width=1.5, alpha=0.7, **look)
+    return [stems, dots(table[centre], y, label, **look)]
 
 
 def diagonal(low: float, high: float, label: str = "") -> hv.Curve:
     """The dotted line on which both axes agree."""
-    return style(hv.Curve(([low, high], [low, high]), label=label), color=GREY, dash="dotted")
+    return line([low, high], [low, high], label, color=GREY, dash="dotted")
 
 
 def ratio_figure(
@@ -56,16 +98,42 @@ def ratio_figure(
     **options: Any,
 ) -> hv.Overlay:
     """A forest plot's frame: a log axis with those `ticks` that fit, and a dotted line at 1."""
-    no_effect = style(hv.Curve(([1, 1], ylim)), color=GREY, dash="dotted")
     return figure(
-        hv.Overlay([no_effect, *layers]),
-        ylabel="",
+        [line(1, ylim, color=GREY, dash="dotted"), *layers],
         xlim=xlim,
         ylim=ylim,
         logx=True,
-        xticks=[(tick, f"{tick:g}") for tick in ticks if xlim[0] <= tick <= xlim[1]],
-        **options,
+        xticks=[(tick, f"{tick:,g}") for tick in ticks if xlim[0] <= tick <= xlim[1]],
+        **{"ylabel": ""} | options,
     )
+
+
+def named_rows(names: Iterable[object], rows: ArrayLike | None = None) -> dict[str, Any]:
+    """`theme.figure`'s options for a name on each row. By default they are at 0, -1, -2..."""
+    labels = list(map(str, names))
+    heights = np.asarray(-np.arange(len(labels)) if rows is None else rows, float).tolist()
+    limits = min(heights, default=0) - 0.6, max(heights, default=0) + 0.6
+    return {"ylabel": "", "ylim": limits, "yticks": list(zip(heights, labels, strict=True))}
+
+
+def named_columns(names: Iterable[object]) -> dict[str, Any]:
+    """`theme.figure`'s options for names along the x axis, at 0, 1, 2..."""
+    ticks = [(float(place), str(name)) for place, name in enumerate(names)]
+    return {"xlim": (-0.5, len(ticks) - 0.5), "xticks": ticks}
+
+
+def log_percent(fractions: ArrayLike) -> dict[str, Any]:
+    """`theme.figure`'s options for a log y axis, in whole decades so that they seldom change."""
+    logs = np.log10(np.clip(np.asarray(fractions, float), 1e-6, 1))
+    decades = [10.0**power for power in range(int(np.floor(logs.min())), int(logs.max()) + 1)]
+    return {"logy": True, "ylim": (decades[0], decades[-1]), "yticks": percent_ticks(decades)}
+
+
+def shortened(name: object, longest: int = 28, *, ending: int = 0) -> str:
+    """A name cut to fit, keeping as many of its last letters as `ending` says."""
+    full = str(name)
+    cut = f"{full[: longest - ending - 1]}…{full[len(full) - ending :]}"
+    return full if len(full) <= longest else cut
 
 
 def padded(values: ArrayLike, share: float = 0.08) -> tuple[float, float]:
@@ -120,6 +188,10 @@ class FractionAxis:
         decades = [10.0**power for power in range(round(np.log10(self.floor)), 1)]
         return [(self.zero, "0"), *percent_ticks(decades)]
 
+    def on(self, axis: Literal["x", "y"]) -> dict[str, Any]:
+        """`theme.figure`'s options that make this its x or y axis."""
+        return {f"{axis}lim": self.limits, f"log{axis}": True, f"{axis}ticks": self.ticks}
+
     def place(self, fractions: ArrayLike) -> np.ndarray:
         """Return the fractions with each zero moved to the strip."""
         return np.where(np.asarray(fractions) == 0, self.zero, fractions)
@@ -128,4 +200,10 @@ class FractionAxis:
         """The zeros' shading, `across` the other axis's limits; `upright` if this axis is x."""
         along = self.limits[0], self.edge
         x, (lower, upper) = (along, across) if upright else (across, along)
-        return style(band(list(x), [lower] * 2, [upper] * 2), color=GREY, alpha=0.16)
+        return band(x, lower, upper, color=GREY, alpha=0.16)
+
+
+def _element(kind: Any, *columns: Any, **names: Any) -> Any:
+    # A dictionary of arrays takes half as long to make as HoloViews' usual DataFrame.
+    arrays = tuple(map(np.array, np.broadcast_arrays(*map(np.atleast_1d, columns))))
+    return kind(arrays, datatype=["dictionary"], **names)

@@ -7,10 +7,9 @@ import holoviews as hv
 import numpy as np
 import pandas as pd
 
-from hemaclone.ui.marks import band
-from hemaclone.ui.theme import PALETTE, YELLOW, Corner, figure, style
+from hemaclone.ui import marks
+from hemaclone.ui.theme import LINES, Corner, figure, style
 
-_COLORS = [color for color in PALETTE if color != YELLOW]  # too faint for a line
 _DASHES: tuple[Literal["solid", "dashed", "dotted"], ...] = ("solid", "dashed", "dotted")
 _MOST_BANDS = 4
 
@@ -44,18 +43,18 @@ def kaplan_meier(
     is_few = len(groups) <= _MOST_BANDS
     shading, lines = [], []
     for number, (name, curve) in enumerate(groups):
-        lap, place = divmod(number, len(_COLORS))
-        color = (colors or {}).get(name, _COLORS[place])
+        lap, place = divmod(number, len(LINES))
+        color = (colors or {}).get(name, LINES[place])
         corners = curve[(curve["events"] > 0) | curve.index.isin(curve.index[[0, -1]])]
         x = np.repeat(corners["time"].to_numpy(), 2)[1:]
         y, lower, upper = np.repeat(corners[["survival", "lower", "upper"]], 2, axis=0)[:-1].T
         if is_few if bands is None else bands:
-            shading.append(style(band(x, lower, upper), color=color, alpha=0.13))
+            shading.append(marks.band(x, lower, upper, color=color, alpha=0.13))
         line = hv.Curve((x, y), label=f"{name} (n = {curve['at_risk'].iloc[0]:,})")
         lines.append(style(line, color=color, dash=_DASHES[lap % len(_DASHES)]))
     fall = min(1, 1.4 * (1 - curves["survival"].min()) or 1) if zoom else 1
     return figure(
-        hv.Overlay([*shading, *lines]),
+        [*shading, *lines],
         title=title,
         xlabel=xlabel,
         ylabel=ylabel,

@@ -67,7 +67,7 @@ def test_the_marked_threshold_agrees_with_scikit_learn_and_jeffreys(evaluation):
     *_, interval, dot, _ = theme.layers(plots.roc(evaluation, specificity=0.95))
     np.testing.assert_allclose(dot.array(), [[1 - specificity, sensitivity]])
     jeffreys = stats.beta(200 * sensitivity + 0.5, 200 * (1 - sensitivity) + 0.5)
-    np.testing.assert_allclose(interval.array()[:, 1], jeffreys.interval(0.95))
+    np.testing.assert_allclose(interval.array()[:2, 1], jeffreys.interval(0.95))
     assert operating_points(evaluation)["found"].is_monotonic_decreasing
 
 
@@ -102,6 +102,6 @@ def test_every_figure_draws_in_both_backends_and_says_that_it_is_simulated(evalu
         (plots.contributions, PARTS),
         (plots.found_and_missed, CASES[:3], "RDW (%)"),
     ]
-    figures = [draw(*data, title="Mine", simulated=True) for draw, *data in calls]
-    assert {_bokeh.draw(each).state.title.text.text for each in figures} == {"Mine (simulated)"}
+    figures = [draw(*data, simulated=True) for draw, *data in calls]
+    assert all(_bokeh.draw(each).state.title.text.text.endswith(" (simulated)") for each in figures)
     assert ui.png(*figures, width=300, height=220).data.startswith(b"\x89PNG")

@@ -26,7 +26,7 @@ def dots(figure):
     return {layer.label: layer for layer in layers(figure, hv.Scatter)}
 
 
-def test_every_figure_takes_a_title_and_draws_in_both_backends(cohort):
+def test_every_figure_says_simulated_and_draws_in_both_backends(cohort):
     expression, clinical, assigned = cohort
     outcome = signatures.survival_by_subtype(assigned["subtype"], clinical)
     differential = signatures.moderated_t(expression, assigned["best"])
@@ -47,9 +47,9 @@ def test_every_figure_takes_a_title_and_draws_in_both_backends(cohort):
         ),
         plots.sensitivity: (settings,),
     }
-    figures = [plot(*data, title="Mine", simulated=True) for plot, data in calls.items()]
+    figures = [plot(*data, simulated=True) for plot, data in calls.items()]
     for figure in figures:
-        assert _bokeh.draw(figure).state.title.text.text == "Mine (simulated)"
+        assert _bokeh.draw(figure).state.title.text.text.endswith(" (simulated)")
         for layer in theme.layers(figure):
             if (name := layer.label.split(" ")[0]) in ("HSC", "GMP", "MEP", "UC"):
                 assert theme.style_of(layer).color == plots.colors([name])[name]
@@ -59,7 +59,7 @@ def test_every_figure_takes_a_title_and_draws_in_both_backends(cohort):
 def test_a_sure_sample_is_at_its_class_and_an_unsure_one_is_grey_in_the_middle():
     shares = pd.DataFrame([*np.eye(3), [1 / 3] * 3, [np.nan] * 3], columns=["HSC", "GMP", "MEP"])
     figure = plots.triangle(labelled(shares, 0.5))
-    names = layers(figure, hv.Labels)[-1].data.set_index("Label")
+    names = layers(figure, hv.Labels)[-1].dframe().set_index("Label")
     for name, (x, y) in names.iterrows():
         assert dots(figure)[name].array(["x", "y"])[0] == pytest.approx([x, y], abs=0.07)
     assert dots(figure)["UC"].array(["x", "y"])[0] == pytest.approx([0.5, 3**0.5 / 6])
@@ -112,7 +112,7 @@ def test_a_hazard_ratio_that_cannot_be_estimated_is_said_to_be_so():
         {"covariate": "subtype", "level": ["GMP", "MEP"], "reference": "HSC"}
     ).assign(hazard_ratio=[0.5, np.nan], lower=[0.2, np.nan], upper=[1.1, np.nan])
     figure = plots.hazard_ratios(table)
-    assert layers(figure, hv.Labels)[0].data[["y", "Label"]].to_numpy().tolist() == [
+    assert layers(figure, hv.Labels)[0].dframe()[["y", "Label"]].to_numpy().tolist() == [
         [-1, "cannot be estimated"]
     ]
     assert theme.frame_of(figure).yticks == [(0, "GMP vs HSC"), (-1, "MEP vs HSC")]

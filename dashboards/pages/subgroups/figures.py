@@ -8,27 +8,22 @@ import pandas as pd
 
 from hemaclone import subgroups
 from hemaclone.subgroups.myeloid.cohort import BLOOD, LABELS
-from hemaclone.subgroups.network_plot import network as draw_network
-from hemaclone.ui.marks import band, segments
-from hemaclone.ui.theme import BLUE, GREY, INK, figure, style
+from hemaclone.ui import marks
+from hemaclone.ui.theme import GREY, figure
 
 _YEARS = 10
 
 
 def bars(shares: pd.Series, texts: pd.Series, *, title: str, xlabel: str) -> hv.Overlay:
     """A bar for each subgroup's share, with its text beside it."""
-    rows = -np.arange(len(shares))
-    boxes = hv.Rectangles((0 * rows, rows - 0.35, shares.to_numpy(), rows + 0.35))
-    labels = hv.Labels((shares.to_numpy() + 0.015, rows, texts.to_numpy()))
+    labels = marks.text(shares + 0.015, -np.arange(len(shares)), texts, size=12, align="left")
     return figure(
-        style(boxes, color=BLUE) * style(labels, color=INK, bokeh={"text_align": "left"}),
+        [marks.bars(shares), labels],
         title=title,
         xlabel=xlabel,
-        ylabel="Subgroup",
         xlim=(0, 1.22),
-        ylim=(0.4 - len(shares), 0.6),
         xticks=[0, 0.25, 0.5, 0.75, 1],
-        yticks=[(float(row), str(name)) for row, name in zip(rows, shares.index, strict=True)],
+        **marks.named_rows(shares.index) | {"ylabel": "Subgroup"},
         percent="x",
     )
 
@@ -39,14 +34,13 @@ def survival(cluster: int) -> hv.Overlay:
     own = model.curves[model.curves["cluster"] == cluster]
     rest = model.curves[model.curves["cluster"] != cluster]
     wide = rest.pivot(index="cluster", columns="time", values="survival")
-    others = hv.Curve(segments(wide.columns, wide).data, label="Other subgroups")
     layers = [
-        style(others, color=GREY, line_width=1, alpha=0.6),
-        style(band(own["time"], own["lower"], own["upper"]), color=BLUE, alpha=0.18),
-        style(hv.Curve((own["time"], own["survival"]), label="This subgroup"), line_width=2.5),
+        marks.segments(wide.columns, wide, "Other subgroups", color=GREY, line_width=1, alpha=0.6),
+        marks.band(own["time"], own["lower"], own["upper"], alpha=0.18),
+        marks.line(own["time"], own["survival"], "This subgroup", line_width=2.5),
     ]
     return figure(
-        hv.Overlay(layers),
+        layers,
         title=f"Survival in subgroup {cluster} ({own['at_risk'].iloc[0]:,} with follow-up)",
         xlabel="Years",
         ylabel="Alive, 95% band",
@@ -66,4 +60,4 @@ def network(diagram: "subgroups.Diagram", *, most: int, title: str, simulated: b
     """A network with its variables named for a reader."""
     edges = diagram.edges.assign(**{e: diagram.edges[e].map(label) for e in ("parent", "child")})
     named = replace(diagram, nodes=diagram.nodes.rename(index=label), edges=edges)
-    return draw_network(named, most=most, title=title, simulated=simulated)
+    return subgroups.plots.network(named, most=most, title=title, simulated=simulated)

@@ -11,9 +11,9 @@ from hemaclone import io
 from hemaclone.risk.cohort import Cohort
 from hemaclone.risk.paper.case_control import CaseComparison
 from hemaclone.risk.paper.free_survival import NO_DRIVER, Grouping, aml_free
-from hemaclone.ui.marks import segments
+from hemaclone.ui import marks
 from hemaclone.ui.survival import kaplan_meier
-from hemaclone.ui.theme import BLUE, GREEN, GREY, INK, ORANGE, PURPLE, RED, SKY, figure, style
+from hemaclone.ui.theme import BLUE, GREEN, GREY, INK, ORANGE, PURPLE, RED, SKY, figure
 
 _SIDES = (("controls", "Controls", BLUE, -0.13), ("cases", "Pre-AML", RED, 0.13))
 _MOST_DOTS = 1500
@@ -125,48 +125,32 @@ def _pairs(table: pd.DataFrame, **frame: Any) -> hv.Overlay:
     """Cases beside controls for each row, as dots on their intervals."""
     layers, places = [], np.arange(len(table))
     for side, label, color, shift in _SIDES:
-        bars = segments(places[:, None] + shift, table[[f"{side}_lower", f"{side}_upper"]])
-        layers.append(style(bars, color=color, line_width=1.5, alpha=0.6))
-        dots = hv.Scatter((places + shift, table[side]), label=label)
-        layers.append(style(dots, color=color, marker="square" if shift > 0 else "circle"))
+        look: Any = {"color": color, "marker": "square" if shift > 0 else "circle", "size": 7}
+        layers += marks.intervals(places + shift, table, side, label, **look)
     top = table.filter(regex="^(cases|controls)(_upper)?$").max(axis=None)
     top = top if top > 0 else 1
     frame.setdefault("legend", "bottom")
     if not frame["percent"]:  # counts
         frame["yticks"] = list(range(0, int(top) + 1, int(top) // 8 + 1))
     return figure(
-        hv.Overlay(layers),
-        xticks=[(float(place), str(name)) for place, name in enumerate(table.index)],
-        xlim=(-0.5, len(table) - 0.5),
-        ylim=(-0.03 * top, 1.05 * top),
-        **frame,
+        layers, ylim=(-0.03 * top, 1.05 * top), **marks.named_columns(table.index), **frame
     )
 
 
 def _strips(values: pd.DataFrame, summary: pd.Series, **frame: Any) -> hv.Overlay:
     """The second column's values for each side, with the median and its interval beside them."""
-    layers, ticks = [], []
+    layers, names, row = [], [], summary.to_frame().T.infer_objects()
     for case, (side, label, color, _) in enumerate(_SIDES):
         y = np.sort(values[values["case"] == case].iloc[:, 1])
         y = y[:: len(y) // _MOST_DOTS + 1]
         spread = np.arange(len(y)) * 0.618 % 1  # even, and the same each time
-        dots = hv.Scatter((case - 0.25 + 0.35 * spread, y))
-        bar = hv.Curve(([case + 0.22] * 2, summary[[f"{side}_lower", f"{side}_upper"]].to_numpy()))
         layers += [
-            style(dots, color=color, size=4, alpha=0.5),
-            style(bar, color=INK, line_width=1.5),
-            style(hv.Scatter([(case + 0.22, summary[side])]), color=INK, marker="diamond"),
+            marks.dots(case - 0.25 + 0.35 * spread, y, color=color, size=4, alpha=0.5),
+            *marks.intervals([case + 0.22], row, side, color=INK, marker="diamond", size=7),
         ]
-        ticks.append((float(case), f"{label} (n = {summary[f'{side}_n']:,.0f})"))
+        names.append(f"{label} (n = {summary[f'{side}_n']:,.0f})")
     low, high = values.iloc[:, 1].min(), values.iloc[:, 1].max()
     margin = 0.05 * (high - low) or 0.1
     limits = (low / 1.3, high * 1.3) if frame.get("logy") else (low - margin, high + margin)
-    return figure(
-        hv.Overlay(layers),
-        xlabel="",
-        xticks=ticks,
-        xlim=(-0.5, 1.5),
-        ylim=limits if len(values) else (0.01, 1),
-        legend=None,
-        **frame,
-    )
+    ylim = limits if len(values) else (0.01, 1)
+    return figure(layers, xlabel="", ylim=ylim, **marks.named_columns(names), **frame)

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from hemaclone.risk.score.metrics import Auc, Roc
-from hemaclone.ui.marks import diagonal, ratio_figure, segments
+from hemaclone.ui import marks
 from hemaclone.ui.theme import BLUE, GREY, INK, ORANGE, PALETTE, RED, figure, style
 
 _NAMES = {"age": "Age, per 10 years", "male": "Male sex", "average gene": "Average gene"}
@@ -35,26 +35,23 @@ def forest(
     # A gene with one or two carriers can have limits that would flatten all the rest.
     widest = table["hazard_ratio"].to_numpy()
     ends = table[["lower", "upper"]].clip(widest.min(initial=0.2), widest.max(initial=200))
-    limits = (table["y"].min() - 0.8, 0.8)
     layers: list[hv.Element] = []
     for part, color in ((table.iloc[: len(genes)], BLUE), (table.iloc[len(genes) :], INK)):
-        bars = segments(ends.loc[part.index], part[["y"]])
-        layers.append(style(bars, color=color, line_width=1.5, alpha=0.6))
-        layers.append(style(hv.Scatter((part["hazard_ratio"], part["y"])), color=color, size=7))
+        shown = part.assign(**ends.loc[part.index])
+        layers += marks.forest(part["y"], shown, "hazard_ratio", color=color)
     cut = ends != table[["lower", "upper"]]
     if cut.any(axis=None):
         points = ends.to_numpy()[cut], table["y"].to_numpy()[np.nonzero(cut)[0]]
         beyond = hv.Scatter(points, label="Interval runs further")
         layers.append(style(beyond, color=ORANGE, marker="diamond", size=7))
     low, high = ends.to_numpy().min(initial=1) / 1.3, ends.to_numpy().max(initial=1) * 1.3
-    return ratio_figure(
+    return marks.ratio_figure(
         layers,
         _RATIO_TICKS,
         title=title,
         xlabel="Hazard ratio (genes: per 5 points of VAF)",
         xlim=(low, high),
-        ylim=limits,
-        yticks=[(y, _NAMES.get(name, name)) for name, y in table["y"].items()],
+        **marks.named_rows((_NAMES.get(name, name) for name in table.index), table["y"]),
         legend="bottom_right",
         simulated=simulated,
     )
@@ -62,13 +59,13 @@ def forest(
 
 def roc(curves: Mapping[str, Roc], *, title: str = "", simulated: bool = False) -> hv.Overlay:
     """Draw named curves from `risk.roc` (the paper's Extended Data Figure 4a to c)."""
-    layers = [diagonal(0, 1)]
+    layers = [marks.diagonal(0, 1)]
     for (name, result), color in zip(curves.items(), PALETTE, strict=False):
         points = result.curve["false_positive_rate"], result.curve["sensitivity"]
         layers.append(style(hv.Curve(points, label=f"{name}: AUC {result.auc:.2f}"), color=color))
     years = " or ".join(dict.fromkeys(f"{result.years:g}" for result in curves.values()))
     return figure(
-        hv.Overlay(layers),
+        layers,
         title=title or f"AML within {years} years",
         xlabel="False positive rate",
         ylabel="Sensitivity",
@@ -85,13 +82,13 @@ def auc_by_time(
 ) -> hv.Overlay:
     """Draw named results of `risk.uno_auc` (the paper's Extended Data Figure 4d to f)."""
     last = max(result.curve["years"].max() for result in curves.values())
-    layers = [style(hv.Curve(([0, last], [0.5, 0.5])), color=GREY, dash="dotted")]
+    layers = [marks.line([0, last], 0.5, color=GREY, dash="dotted")]
     for (name, result), color in zip(curves.items(), PALETTE, strict=False):
         points = result.curve["years"], result.curve["auc"]
         line = hv.Curve(points, label=f"{name}: mean {result.integrated:.2f}")
         layers.append(style(line, color=color))
     return figure(
-        hv.Overlay(layers),
+        layers,
         title=title,
         xlabel="Years from the first sample",
         ylabel="Uno's AUC",
@@ -118,22 +115,20 @@ def observed_expected(
         part = drivers.xs(group, level="group").loc[genes]
         observed, expected = part[f"observed_{measure}"], part[f"expected_{measure}"]
         y, name = places + shift, f"{group.capitalize()}s"
-        gaps = segments(np.column_stack([observed, expected]), y[:, None])
+        gaps = marks.segments(np.column_stack([observed, expected]), y[:, None])
         implied = hv.Scatter((expected, y), label=f"{name}, expected")
         layers += [
             style(gaps, color=color, line_width=1, alpha=0.5),
             style(implied, color=color, marker="square", size=8, alpha=0.35),
-            style(hv.Scatter((observed, y), label=f"{name}, observed"), color=color, size=5),
+            marks.dots(observed, y, f"{name}, observed", color=color, size=5),
         ]
     most = drivers.filter(like=measure).max(axis=None)
     return figure(
-        hv.Overlay(layers),
+        layers,
         title={"frequency": "Driver frequency", "vaf": "Clone size"}[measure],
         xlabel={"frequency": "Samples with a driver", "vaf": "Mean VAF in carriers"}[measure],
-        ylabel="",
         xlim=(-0.02 * most, 1.05 * most),
-        ylim=(-0.8, len(genes) - 0.2),
-        yticks=[(float(place), gene) for place, gene in enumerate(genes)],
+        **marks.named_rows(genes, places),
         percent="x",
         legend="bottom_right" if measure == "frequency" else None,
         simulated=simulated,
