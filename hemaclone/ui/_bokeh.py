@@ -7,7 +7,6 @@ import holoviews as hv
 from bokeh.document import Document
 from bokeh.models import BasicTickFormatter, CustomJSTickFormatter, LogTickFormatter, PlainText
 from holoviews.plotting.bokeh import BokehRenderer
-from matplotlib.colors import is_color_like, to_hex
 
 from hemaclone.ui.theme import FONT, GREY, GRID, INK, Frame, Style, drawing_with, for_backend
 
@@ -27,15 +26,6 @@ def element_options(kind: str, cls: type, look: Style) -> dict[str, Any]:
     if kind == "marker":
         return paint | {"size": look.size or 7, "marker": look.marker}
     return paint | {"line_width": look.line_width, "line_dash": look.dash}
-
-
-def shared_style(kind: str, options: dict[str, Any]) -> dict[str, Any]:
-    """The fields of a `Style` that these options amount to."""
-    part = kind if kind in ("line", "text") else "fill"
-    color = options.get(f"{part}_color", options.get("color"))
-    numbers = {name: options.get(name) for name in ("alpha", "line_width")}
-    shared = {name: value for name, value in numbers.items() if isinstance(value, int | float)}
-    return shared | ({"color": to_hex(color)} if is_color_like(color) else {})
 
 
 def frame_options(frame: Frame) -> tuple[dict[str, Any], dict[str, Any]]:

@@ -10,7 +10,7 @@ import holoviews as hv
 import matplotlib
 from holoviews.plotting.mpl import MPLRenderer
 from matplotlib.artist import setp
-from matplotlib.colors import LinearSegmentedColormap, is_color_like, to_hex
+from matplotlib.colors import LinearSegmentedColormap, is_color_like
 from matplotlib.figure import Figure
 
 from hemaclone.ui.theme import GREY, GRID, INK, PLACES, Frame, Style, drawing_with, for_backend
@@ -59,14 +59,6 @@ def element_options(kind: str, cls: type, look: Style) -> dict[str, Any]:
         "linewidth": look.line_width * _POINTS_PER_PIXEL,
         "linestyle": look.dash,
     }
-
-
-def shared_style(kind: str, options: dict[str, Any]) -> dict[str, Any]:
-    """The fields of a `Style` that these options amount to."""
-    color = options.get("facecolor", options.get("color"))
-    numbers = {"alpha": options.get("alpha"), "line_width": options.get("linewidth")}
-    shared = {name: value for name, value in numbers.items() if isinstance(value, int | float)}
-    return shared | ({"color": to_hex(color)} if is_color_like(color) else {})
 
 
 def frame_options(frame: Frame) -> tuple[dict[str, Any], dict[str, Any]]:

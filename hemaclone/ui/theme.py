@@ -164,7 +164,7 @@ def style_of(element: hv.Element) -> Style:
     """How an element looks: what `style` set, and what ``.opts`` has changed on either backend."""
     look = _store.source(element) or Style()
     for backend, changes in _store.changes(element).items():
-        shared = _store.translators()[backend].shared_style(_kind(type(element)), changes)
+        shared = _shared_style(_kind(type(element)), changes)
         native = look.native | {backend: look.native.get(backend, {}) | changes}
         look = replace(look, **shared, native=native)
     return look
@@ -213,6 +213,18 @@ def drawing_with(backend: Backend) -> Iterator[None]:
         yield
     finally:
         hv.Store.current_backend = before
+
+
+def _shared_style(kind: str, options: dict[str, Any]) -> dict[str, Any]:
+    """The fields of a `Style` that either backend's options amount to."""
+    from matplotlib.colors import is_color_like, to_hex
+
+    part = kind if kind in ("line", "text") else "fill"
+    color = options.get(f"{part}_color", options.get("facecolor", options.get("color")))
+    width = options.get("line_width", options.get("linewidth"))
+    numbers = {"alpha": options.get("alpha"), "line_width": width}
+    shared = {name: value for name, value in numbers.items() if isinstance(value, int | float)}
+    return shared | ({"color": to_hex(color)} if is_color_like(color) else {})
 
 
 def _elements(plot: hv.Element | Iterable[hv.Element]) -> list[hv.Element]:

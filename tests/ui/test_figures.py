@@ -60,7 +60,7 @@ CALLS = {
         "genes": "cases",
         "recurrence": "replace(cases, mutations=cases.mutations.assign(cosmic_count=9))",
         "vafs": "cases",
-        "growth": "cases",
+        "growth": "retested",
         "curves": "study, 'drivers'",
     },
     "risk.validation_plots": {
@@ -117,6 +117,9 @@ INPUTS = {
     "ages": "pd.DataFrame({'person': [*'ab'], 'age': [50, 70], 'sex': 'male'})",
     "study": "risk.read_cohort(*risk.simulate(60, 200, rng=0))",
     "cases": "risk.compare_cases(study)",
+    "retested": """risk.compare_cases(risk.read_cohort(
+        pd.DataFrame({'person': [*'AABB'], 'age': [60, 65] * 2, 'aml': [1, 1, 0, 0], 'years': [8, 3] * 2, 'sex': 'F', 'weight': 1}),
+        pd.DataFrame({'person': [*'AABB'], 'age': [60, 65] * 2, 'gene': 'SRSF2', 'variant': 'P95H', 'vaf': [0.02, 0.16, 0.03, 0.04]})))""",
     "design": "risk.paper_design(study)",
     "cox": "risk.fit_cox(design.rows, **design.options)",
     "scores": "cox.score(design.rows)",
