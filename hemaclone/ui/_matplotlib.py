@@ -9,6 +9,7 @@ from typing import Any
 import holoviews as hv
 import matplotlib
 from holoviews.plotting.mpl import MPLRenderer
+from holoviews.plotting.mpl.util import wrap_formatter
 from matplotlib.artist import setp
 from matplotlib.colors import LinearSegmentedColormap, is_color_like
 from matplotlib.figure import Figure
@@ -72,11 +73,7 @@ def frame_options(frame: Frame) -> tuple[dict[str, Any], dict[str, Any]]:
         "legend_opts": _legend(place),
         "hooks": [_polish_axes],
     }
-    for axis in "xy":
-        if axis in frame.percent:
-            inherited[f"{axis}formatter"] = _percent
-        elif getattr(frame, f"log{axis}") and getattr(frame, f"{axis}ticks") is None:
-            inherited[f"{axis}formatter"] = _plain
+    inherited |= {f"{axis}formatter": _percent for axis in frame.percent}
     whole = {"legend_position": place, "legend_opts": {}, "fig_rcparams": _SETTINGS}
     return inherited, whole | {"hooks": [_polish]}
 
@@ -117,9 +114,15 @@ def _polish_axes(plot: Any, _: object) -> None:
     axes.spines[["top", "right"]].set_visible(False)
     axes.spines[:].set_edgecolor(GREY)
     axes.set_axisbelow(True)
-    for axis in (axes.xaxis, axes.yaxis):
-        axis.set_zorder(-1)  # HoloViews stacks its layers from 0
+    # In an overlay, HoloViews takes the grid and the formatters from the first layer alone.
+    axes.grid(plot.show_grid)
+    for name, axis in (("x", axes.xaxis), ("y", axes.yaxis)):
+        ticks, formatter = getattr(plot, f"{name}ticks"), getattr(plot, f"{name}formatter")
+        is_labelled = isinstance(ticks, list) and any(isinstance(tick, tuple) for tick in ticks)
+        if not is_labelled and (formatter or axis.get_scale() == "log"):
+            axis.set_major_formatter(wrap_formatter(formatter or _plain))
         axis.set_minor_formatter("")
+        axis.set_zorder(-1)  # HoloViews stacks its layers from 0
     axes.tick_params(color=GREY, labelcolor=INK, grid_color=GRID, grid_linewidth=0.7)
     axes.tick_params(which="minor", length=0)
 

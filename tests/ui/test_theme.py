@@ -148,6 +148,13 @@ def test_options_are_freed_with_their_figures():
     assert trees_after([1]) == trees_after(range(2, 7))
 
 
+def test_a_png_has_a_grid_and_plain_numbers_on_a_log_axis():
+    axes = drawn_for_a_notebook(clone_figure().opts(logx=True, xlim=(1, 1000), backend="bokeh"))
+    assert "1,000" in [label.get_text() for label in axes.get_xticklabels()]
+    assert "30%" in [label.get_text() for label in axes.get_yticklabels()]
+    assert all(line.get_visible() for line in axes.get_ygridlines())
+
+
 def test_an_option_that_does_not_exist_is_refused():
     with pytest.raises(ValueError, match="Curve has no option 'colour' in bokeh"):
         marks.line(X, X, bokeh={"colour": "red"})

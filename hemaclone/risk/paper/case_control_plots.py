@@ -78,7 +78,7 @@ def vafs(comparison: CaseComparison, *, simulated: bool = False) -> hv.Overlay:
         title="Clone size",
         ylabel="VAF",
         logy=True,
-        percent=True,
+        yticks=marks.percent_ticks([0.0001, 0.001, 0.01, 0.1, 1]),
         simulated=simulated,
     )
 
