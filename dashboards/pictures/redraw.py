@@ -9,12 +9,10 @@ from importlib import import_module
 from io import BytesIO
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any
 
 from PIL import Image
 
 from hemaclone import ui
-from hemaclone.ui import theme
 
 WIDTH, HEIGHT = 340, 230  # screen pixels
 # Each dashboard's tab and figure, and a title that fits.
@@ -33,9 +31,7 @@ def redraw(name: str) -> None:
     position, figure, title = CHOSEN[name]
     tab = import_module(f"pages.{name}").tabs()[position]
     tab.open()
-    plot = tab.result.figures[figure]
-    frame: dict[str, Any] = vars(theme.frame_of(plot)) | {"title": title, "legend": None}
-    plain = theme.figure(plot, **frame.pop("native"), **frame)
+    plain = tab.result.figures[figure].opts(title=title, show_legend=False, clone=True)
     picture = Image.open(BytesIO(ui.png(plain, width=WIDTH, height=HEIGHT).data))
     picture.convert("RGB").quantize(64).save(Path(__file__).with_name(f"{name}.png"), optimize=True)
 

@@ -9,11 +9,11 @@ import holoviews as hv
 import numpy as np
 import pandas as pd
 
-from hemaclone import io
 from hemaclone.text import percent
 from hemaclone.ui import marks
 from hemaclone.ui.theme import BLUE, GREY, INK, LINES, ORANGE, figure
 from hemaclone.uncertainty import INTERVAL
+from hemaclone.vocabulary import normalise_gene
 
 if TYPE_CHECKING:
     from hemaclone.risk.model import Model
@@ -37,7 +37,7 @@ def by_vaf(
     A line is dashed where the model is extrapolating: above that gene's largest VAF in the
     training data, below the smallest of any gene, or throughout for a gene that it never saw.
     """
-    names = [io.normalise_gene(gene) for gene in ([genes] if isinstance(genes, str) else genes)]
+    names = [normalise_gene(g) or g for g in ([genes] if isinstance(genes, str) else genes)]
     if not 0 < len(names) <= len(_COLORS):
         raise ValueError(f"Name 1 to {len(_COLORS)} genes, not {len(names)}.")
     person = model.predict(pd.DataFrame({"age": [age], "sex": [sex]}), years=years).iloc[0]

@@ -143,13 +143,14 @@ def triangle(assigned: pd.DataFrame, *, simulated: bool = False) -> hv.Overlay:
         for level in (0.25, 0.5, 0.75)
     ]
     x, y = (assigned[classes] @ _CORNERS).T.to_numpy()
+    names = [marks.shortened(name, 14) for name in classes]
     names_at = _CORNERS + np.outer([1, -1, -1], [0, 0.06])
     beside = np.outer([0.25, 0.5, 0.75], _CORNERS[0]) - [0.03, 0]
     layers = [
         marks.segments(*np.array(levels).transpose(2, 0, 1), color=_PALE, line_width=0.8),
         style(hv.Curve(_CORNERS[[0, 1, 2, 0]]), color=GREY, line_width=1.2),
-        marks.text(*beside.T, ["25%", "50%", "75%"], align="right", color=GREY),
-        marks.text(*names_at.T, [marks.shortened(name, 14) for name in classes], size=13),
+        marks.text(beside[:, 0], beside[:, 1], ["25%", "50%", "75%"], align="right", color=GREY),
+        marks.text(names_at[:, 0], names_at[:, 1], names, size=13),
         *_by_subtype(assigned.assign(_x=x, _y=y)),
     ]
     return figure(
@@ -403,7 +404,7 @@ def _blocks(names: ArrayLike) -> tuple[np.ndarray, list[tuple[float, str]]]:
     values = np.asarray(names)
     edges = np.flatnonzero(np.r_[True, values[1:] != values[:-1], True])
     labels = map(marks.shortened, values[edges[:-1]])
-    return edges, list(zip(midpoints(edges).tolist(), labels, strict=True))
+    return edges, list(zip(midpoints(edges.astype(float)).tolist(), labels, strict=True))
 
 
 def _apart(heights: np.ndarray, gap: float) -> np.ndarray:

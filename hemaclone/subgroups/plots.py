@@ -8,10 +8,9 @@ from typing import TYPE_CHECKING, Any, Literal
 import holoviews as hv
 import numpy as np
 import pandas as pd
-from holoviews.operation import contours
 from numpy.typing import ArrayLike
-from scipy.ndimage import gaussian_filter
 
+from hemaclone.subgroups.myeloid.cohort import BLOOD, LABELS
 from hemaclone.subgroups.network_plot import network as network
 from hemaclone.ui import marks
 from hemaclone.ui.theme import BLUE, GREY, INK, LINES, ORANGE, figure, style
@@ -233,6 +232,15 @@ def baselines(
     )
 
 
+def label(variable: str) -> str:
+    """Name a variable of the myeloid model for a reader.
+
+    >>> label("t_8_21")
+    't(8;21)'
+    """
+    return LABELS[variable].split(" {")[0] if variable in BLOOD else LABELS.get(variable, variable)
+
+
 def _groups(values: ArrayLike) -> pd.Categorical:
     """Values by position, whatever their index, with a group for those that are missing."""
     groups = pd.Categorical(values).remove_unused_categories()
@@ -244,6 +252,9 @@ def _groups(values: ArrayLike) -> pd.Categorical:
 
 def _half_contour(group: pd.DataFrame, limits: np.ndarray) -> hv.Curve:
     """The outline of the densest region that holds half of a kernel density estimate."""
+    from holoviews.operation import contours
+    from scipy.ndimage import gaussian_filter
+
     counts, *bins = np.histogram2d(group["x"], group["y"], _DENSITY_CELLS, limits)
     spread = group[["x", "y"]].std(ddof=0).to_numpy() / np.ptp(limits, axis=1) * _DENSITY_CELLS
     scott = spread * len(group) ** (-1 / 6)

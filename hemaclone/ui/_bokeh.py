@@ -30,7 +30,7 @@ def element_options(kind: str, cls: type, look: Style) -> dict[str, Any]:
 
 def frame_options(frame: Frame) -> tuple[dict[str, Any], dict[str, Any]]:
     """The options that a larger overlay inherits, and those for this overlay alone."""
-    inherited = {
+    inherited: dict[str, Any] = {
         "show_grid": True,
         "legend_position": frame.legend or "top_left",
         "hooks": [partial(_polish, frame.percent)],
@@ -86,7 +86,7 @@ def _polish(percent: str, plot: Any, _: hv.Element) -> None:
 
 
 def _plain(text: Any) -> Any:
-    return PlainText(text) if isinstance(text, str) else text
+    return PlainText(text=text) if isinstance(text, str) else text
 
 
 def _polish_legend(plot: Any, _: object) -> None:

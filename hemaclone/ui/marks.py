@@ -28,7 +28,8 @@ def dots(x: object, y: object, label: str = "", **look: Any) -> hv.Scatter:
 
 def text(x: object, y: object, words: Iterable[str], **look: Any) -> hv.Labels:
     """Words at each point."""
-    return style(_element(hv.Labels, x, y, list(words)), **{"color": INK, "size": 11} | look)
+    look = {"color": INK, "size": 11, **look}
+    return style(_element(hv.Labels, x, y, list(words)), **look)
 
 
 def band(x: object, lower: object, upper: object, label: str = "", **look: Any) -> hv.Area:
@@ -98,22 +99,25 @@ def ratio_figure(
     **options: Any,
 ) -> hv.Overlay:
     """A forest plot's frame: a log axis with those `ticks` that fit, and a dotted line at 1."""
+    options.setdefault("ylabel", "")
     return figure(
         [line(1, ylim, color=GREY, dash="dotted"), *layers],
         xlim=xlim,
         ylim=ylim,
         logx=True,
         xticks=[(tick, f"{tick:,g}") for tick in ticks if xlim[0] <= tick <= xlim[1]],
-        **{"ylabel": ""} | options,
+        **options,
     )
 
 
-def named_rows(names: Iterable[object], rows: ArrayLike | None = None) -> dict[str, Any]:
+def named_rows(
+    names: Iterable[object], rows: ArrayLike | None = None, ylabel: str = ""
+) -> dict[str, Any]:
     """`theme.figure`'s options for a name on each row. By default they are at 0, -1, -2..."""
     labels = list(map(str, names))
     heights = np.asarray(-np.arange(len(labels)) if rows is None else rows, float).tolist()
     limits = min(heights, default=0) - 0.6, max(heights, default=0) + 0.6
-    return {"ylabel": "", "ylim": limits, "yticks": list(zip(heights, labels, strict=True))}
+    return {"ylabel": ylabel, "ylim": limits, "yticks": list(zip(heights, labels, strict=True))}
 
 
 def named_columns(names: Iterable[object]) -> dict[str, Any]:

@@ -6,6 +6,8 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from hemaclone.text import escape
+
 if TYPE_CHECKING:
     import holoviews as hv
     import ipywidgets
@@ -49,8 +51,6 @@ def explore(
     """
     import ipywidgets
 
-    from hemaclone import io
-
     sentence, picture = ipywidgets.HTML(), ipywidgets.Image(format="png")
 
     def redraw(_change: object = None) -> None:
@@ -59,7 +59,7 @@ def explore(
             picture.value, picture.width = image.data, image.width
         except ValueError as error:
             text = str(error)
-        sentence.value = io.escape(text)
+        sentence.value = escape(text)
 
     for control in controls.values():
         control.style.description_width = "initial"

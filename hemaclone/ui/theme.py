@@ -220,7 +220,7 @@ def _shared_style(kind: str, options: dict[str, Any]) -> dict[str, Any]:
     from matplotlib.colors import is_color_like, to_hex
 
     part = kind if kind in ("line", "text") else "fill"
-    color = options.get(f"{part}_color", options.get("facecolor", options.get("color")))
+    color: Any = options.get(f"{part}_color", options.get("facecolor", options.get("color")))
     width = options.get("line_width", options.get("linewidth"))
     numbers = {"alpha": options.get("alpha"), "line_width": width}
     shared = {name: value for name, value in numbers.items() if isinstance(value, int | float)}
@@ -235,7 +235,7 @@ def _elements(plot: hv.Element | Iterable[hv.Element]) -> list[hv.Element]:
 
 def _styled(element: Element, look: Style) -> Element:
     # Elements that look alike share their options, as clones do. `.opts` takes 3 ms an element.
-    build = _style_options.__wrapped__ if look.native else _style_options
+    build: Any = _style_options.__wrapped__ if look.native else _style_options
     kept = build(type(element), look, bool(element.label))
     element.id = kept.id
     return element

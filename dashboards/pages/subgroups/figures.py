@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from hemaclone import subgroups
-from hemaclone.subgroups.myeloid.cohort import BLOOD, LABELS
+from hemaclone.subgroups.plots import label as label
 from hemaclone.ui import marks
 from hemaclone.ui.theme import GREY, figure
 
@@ -23,7 +23,7 @@ def bars(shares: pd.Series, texts: pd.Series, *, title: str, xlabel: str) -> hv.
         xlabel=xlabel,
         xlim=(0, 1.22),
         xticks=[0, 0.25, 0.5, 0.75, 1],
-        **marks.named_rows(shares.index) | {"ylabel": "Subgroup"},
+        **marks.named_rows(shares.index, ylabel="Subgroup"),
         percent="x",
     )
 
@@ -49,11 +49,6 @@ def survival(cluster: int) -> hv.Overlay:
         percent=True,
         legend="top_right",
     )
-
-
-def label(variable: str) -> str:
-    """A variable's name for a reader."""
-    return LABELS[variable].split(" {")[0] if variable in BLOOD else LABELS.get(variable, variable)
 
 
 def network(diagram: "subgroups.Diagram", *, most: int, title: str, simulated: bool) -> hv.Overlay:

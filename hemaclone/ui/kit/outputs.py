@@ -14,7 +14,7 @@ from bokeh import models
 from bokeh.models.widgets import Button
 
 from hemaclone import io
-from hemaclone.io.cells.layout import flatten
+from hemaclone.io.cells import flatten
 from hemaclone.text import probability as probability
 from hemaclone.ui import _bokeh, _store, theme
 from hemaclone.ui.kit import look
