@@ -20,7 +20,9 @@ _RECORD = "Theme"
 @cache
 def translators() -> dict[str, ModuleType]:
     """Load both backends. The first stays HoloViews' current one, unless a user has chosen."""
-    return {name: import_module(f"hemaclone.ui._{name}") for name in ("matplotlib", "bokeh")}
+    loaded = {name: import_module(f"hemaclone.ui._{name}") for name in ("matplotlib", "bokeh")}
+    Store.set_current_backend(Store.current_backend)  # which defines hv.opts.Curve and the like
+    return loaded
 
 
 def accepted(options: dict[str, Any], cls: type, backend: str) -> dict[str, Any]:

@@ -176,7 +176,7 @@ from hemaclone.ui import marks, theme
 plot = theme.figure(marks.line([0, 1], [0, 1]), title="Ours", xlabel="Age")
 {after}
 assert hv.Store.current_backend == {backend!r}
-plot = (plot * hv.HLine(1)).opts(ylabel="Mine")
+plot = (plot * hv.HLine(1)).opts(hv.opts.Overlay(ylabel="Mine"))
 assert hv.render(plot, backend="matplotlib").axes[0].get_title() == "Ours"
 assert hv.render(plot, backend="bokeh").xaxis.axis_label == "Age"
 assert theme.frame_of(plot).ylabel == "Mine"
