@@ -83,6 +83,8 @@ class Table:
         known = {key(str(header)) for header in (columns or {}).values() if header is not None}
         known.update(*(keys for field in fields for keys in field.keys))
         self._layout = find_table(source, sheet, lambda cell: bool(known) and key(cell) in known)
+        self._layout.wanted = fields
+        self._taken: dict[str, Column] = self._layout.taken
         self._layout = reshape(self._layout) if reshape else self._layout
         self._habits = Habits(self._layout)
         self._earlier = Reading.of(source)
@@ -92,7 +94,6 @@ class Table:
             for name, header in (columns or {}).items()
         }
         self._ignored: set[int] = set()
-        self._taken: dict[str, Column] = {}
         self._reasons: dict[str, pd.Index] = {}
         self.kept = np.ones(len(self), bool)
         if self._layout.summary_rows:

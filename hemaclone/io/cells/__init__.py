@@ -8,7 +8,15 @@ from hemaclone.io.cells import numbers
 from hemaclone.io.cells.column import Column, Habits
 from hemaclone.io.cells.dates import read_dates
 from hemaclone.io.cells.grid import TOP_ROWS, as_utf8, read_grids
-from hemaclone.io.cells.layout import ROW_ID, Layout, as_text, find_in_file, find_table, flatten
+from hemaclone.io.cells.layout import (
+    ROW_ID,
+    Layout,
+    as_text,
+    find_in_file,
+    find_table,
+    flatten,
+    watching,
+)
 from hemaclone.io.sources import check_size, load
 
 __all__ = [
@@ -27,4 +35,5 @@ __all__ = [
     "numbers",
     "read_dates",
     "read_grids",
+    "watching",
 ]

@@ -2,7 +2,9 @@
 
 import re
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -45,6 +47,8 @@ class Layout:
     stacked: dict[str, list[str]] = field(default_factory=dict)  # header -> those it was made from
     unstacked_header: list[str] | None = None
     questions: list[Question] = field(default_factory=list)
+    wanted: Sequence[Any] = ()  # the fields of the `Table` that opened it
+    taken: dict[str, Any] = field(default_factory=dict)  # by name, each `Column` taken so far
 
     def error(self, problem: str, **details: Any) -> InputError:
         """An error in this table. The details are those of `InputError`."""
@@ -81,6 +85,22 @@ class Layout:
         return as_text(cells.iloc[:rows] if isinstance(cells, pd.Series) else cells[:rows])
 
 
+_watcher: ContextVar[Callable[[Layout], object]] = ContextVar("watcher", default=id)
+
+
+@contextmanager
+def watching(seen: Callable[[Layout], object]) -> Iterator[None]:
+    """Call `seen` with each table that this thread finds in a file.
+
+    A page can then show what a reader saw and took, however the reading ends.
+    """
+    token = _watcher.set(seen)
+    try:
+        yield
+    finally:
+        _watcher.reset(token)
+
+
 def as_text(cells: pa.ChunkedArray | pd.Series) -> pa.ChunkedArray:
     if isinstance(cells, pa.ChunkedArray):
         return cells
@@ -106,12 +126,14 @@ def find_in_file(
     If it is the header and one block of a longer file, `skipped` counts the rows between the two.
     """
     try:
-        return _from_file(file, sheet, is_name, skipped)
+        layout = _from_file(file, sheet, is_name, skipped)
     except InputError as error:
         error.source = error.source or file.name
         if isinstance(error.row, int):
             error.row += skipped
         raise
+    _watcher.get()(layout)
+    return layout
 
 
 def _from_file(
