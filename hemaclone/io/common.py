@@ -17,7 +17,7 @@ OLDEST = 122
 
 
 def fraction(name: str, aliases: Sequence[str] = (), **names: Any) -> Number:
-    """A field from 0 to 1, which may come as a percentage. Keywords are those of `Field`."""
+    """A field from 0 to 1, which may come as a percentage. Keywords are those of `Number`."""
     either = units.FRACTION
     return Number(name, aliases, minimum=0, maximum=1, units=either, assume=either[0], **names)
 
@@ -104,6 +104,7 @@ VAF = fraction(
             for measure in ("fraction", "frequency", "burden")
         ],
     ],
+    detection_limit=True,
 )
 HAEMOGLOBIN = replace(blood_count("haemoglobin"), positive=True, assume=None)
 BLOOD_COUNTS = (HAEMOGLOBIN, *map(blood_count, ["platelets", "wbc", "neutrophils", "rdw", "mcv"]))

@@ -28,6 +28,8 @@ class Question:
         An answer to show, where a list of choices would not show how to write one.
     answer
         The choice that the reader made, if it made one.
+    none
+        What None would mean as the answer, if it is one.
     wording
         The function behind ``str()``, for the whole process. It speaks Python, unless a program
         that runs notebooks for someone else replaces it.
@@ -47,6 +49,7 @@ class Question:
     codes: tuple[str, ...] = ()
     example: str | None = None
     answer: str | None = None
+    none: str | None = None
     wording: ClassVar[Callable[["Question"], str]]
 
     def __str__(self) -> str:
@@ -62,6 +65,8 @@ def _as_keyword(question: Question) -> str:
         return f"{verb}, for example, {option}={value!r}"
     if field is None:
         return f"pass {option}={choices}" if choices else f"change {option}="
+    if question.none is not None:
+        return f"pass {option}={{{field!r}: ...}}: {choices}, or None if {question.none}"
     # A file's columns are many, and the problem has named those that matter.
     menu = f": {choices}" if choices and option != "columns" else ""
     return f"pass {option}={{{field!r}: ...}}{menu}"

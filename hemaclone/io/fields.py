@@ -18,9 +18,10 @@ from hemaclone.io.cells.column import Column
 from hemaclone.io.cells.dates import read_dates
 from hemaclone.io.errors import Question
 from hemaclone.io.units import FRACTION, Unit, in_header, named
-from hemaclone.text import key, listed, quoted
-from hemaclone.vocabulary import NO_NUMBER
+from hemaclone.text import counted, key, listed, quoted
+from hemaclone.vocabulary import NO_NUMBER, UNDETECTED
 
+_LESS_THAN = r"^(<=?|[≤＜])\s*"
 _WITH_UNIT = r"^(?P<number>.*\d)\s*(?P<unit>[%％]|\pL[\pL/ ]*)\.?$"
 
 
@@ -158,6 +159,9 @@ class Number(Field):
     assume
         The unit of a column that states none and whose values cannot tell. Without it, the user
         is asked.
+    detection_limit
+        Whether it has one. A cell such as "ND", "neg" or "<1%" is then 0, and `Table.limits` gives
+        the limit that it states. Otherwise such a cell is refused. It is never taken as missing.
     """
 
     minimum: float = -math.inf
@@ -166,6 +170,7 @@ class Number(Field):
     whole: bool = False
     units: Sequence[Unit] = ()
     assume: Unit | None = None
+    detection_limit: bool = False
 
     def _keys(self, name: str) -> list[str]:
         units = [spelling for unit in self.units for spelling in unit.keys]
@@ -176,8 +181,10 @@ class Number(Field):
     def read(self, column: Column) -> np.ndarray:
         values = column.plain_numbers(whole=self.whole)
         marked: dict[Unit, np.ndarray] = {}
+        is_limit = None
         if values is None:
-            values, marked = self._interpret(column)
+            text, is_limit = self._below_limit(column)
+            values, marked = self._interpret(column, text)
         column.refuse(np.isinf(values), "is not a finite number. Correct it or leave it empty.")
         if self.units:
             values = self._convert(column, values, marked)
@@ -190,11 +197,33 @@ class Number(Field):
             outside |= values <= 0
         if outside.any():
             self._refuse_range(column, outside)
+        if is_limit is not None and is_limit.any():
+            question = self._question if self.units else None
+            problem = "is no limit, since every value is below it."
+            column.refuse(is_limit & (values == self.maximum), problem, "Correct it", question)
+            column.limits = np.where(is_limit, values, np.nan)
+            values = np.where(is_limit, 0, values)
         return values
 
-    def _interpret(self, column: Column) -> tuple[np.ndarray, dict[Unit, np.ndarray]]:
-        """The numbers, and the cells that carry a unit of their own, such as 12%."""
+    def _below_limit(self, column: Column) -> tuple[pa.ChunkedArray, np.ndarray]:
+        """The text with 0 for "ND" and 1% for "<1%", and the cells that state a limit so."""
         text = numbers.without(column.text, pa.array(sorted(NO_NUMBER)))
+        is_word = pc.is_in(text, pa.array(sorted(UNDETECTED))).to_numpy()
+        is_limit = numbers.matches(text, _LESS_THAN) & ~is_word
+        if (is_below := is_word | is_limit).any():
+            column.refuse(
+                is_below & (not self.detection_limit),
+                f"says that {self.name} is below a limit, but a number is needed. "
+                "Write the number to use, or leave the cell empty if it was not measured.",
+            )
+            column.notes.append(f"{counted(is_below.sum(), 'value')} below the limit of detection")
+            text = pc.if_else(is_word, "0", pc.replace_substring_regex(text, _LESS_THAN, ""))
+        return text, is_limit
+
+    def _interpret(
+        self, column: Column, text: pa.ChunkedArray
+    ) -> tuple[np.ndarray, dict[Unit, np.ndarray]]:
+        """The numbers, and the cells that carry a unit of their own, such as 12%."""
         marked: dict[Unit, np.ndarray] = {}
         if self.units and numbers.matches(text, r"[^\d]$").any():
             parts = pc.extract_regex(text, _WITH_UNIT)

@@ -15,6 +15,7 @@ from hemaclone.io.errors import InputError, Question, SetAsideWarning
 from hemaclone.io.fields import Field
 from hemaclone.io.record import Reading
 from hemaclone.io.sources import Source
+from hemaclone.io.units import is_measurement
 from hemaclone.text import key, listed, quoted
 from hemaclone.vocabulary import MISSING
 
@@ -86,6 +87,7 @@ class Table:
         self._layout.wanted = fields
         self._taken: dict[str, Column] = self._layout.taken
         self._layout = reshape(self._layout) if reshape else self._layout
+        self._known = known
         self._habits = Habits(self._layout)
         self._earlier = Reading.of(source)
         self._keys = [key(_REMARK.sub("", header)) for header in self.header]
@@ -157,6 +159,37 @@ class Table:
             raise self.lacks(field)
         self._taken[field.name] = column
         return field.read(column)
+
+    def limits(self, field: Field) -> np.ndarray | None:
+        """The limits that cells such as "<1%" state in a field already taken, in its own unit.
+
+        Other rows have NaN, and a column with no such cell gives None.
+        """
+        return self._taken[field.name].limits
+
+    def insist_on_id(self, field: Field) -> None:
+        """Ask which column is the id, if none is recognised but an unused one could be it.
+
+        Call it once the other fields are taken. ``columns={"person": None}`` says there is none.
+        """
+        if field.name in self._chosen or self.has(field):
+            return
+        used = {*self._chosen.values(), *(column.position for column in self._taken.values())}
+        headers = tuple(
+            header
+            for at, header in enumerate(self.header)
+            if at not in used
+            and self._keys[at] not in self._known
+            and not is_measurement(header)
+            and Column(self._layout, self._habits, at, header).could_be_id
+        )
+        if headers:
+            raise self._layout.error(
+                f"{self.name} has no column that is known to say whose each row is, but "
+                f"{listed([*map(quoted, headers)], word='or')} could.",
+                field=field.name,
+                question=Question("columns", field.name, headers, none="it is all one person"),
+            )
 
     def glance(self, field: Field) -> Any:
         """The field's values if they can be read, or else None. The column stays unused."""

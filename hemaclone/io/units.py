@@ -7,6 +7,7 @@ from hemaclone.text import key, words
 from hemaclone.vocabulary import BLOOD_COUNTS, Unit
 
 DAYS_PER_YEAR = 365.25
+_BRACKETED = r"[(\[](.*?)[)\]]"
 
 YEARS = Unit("years", 1, ("year", "yrs", "yr", "y"))
 TIME = (
@@ -32,9 +33,16 @@ def is_unit(text: str) -> bool:
     )
 
 
+def is_measurement(header: str) -> bool:
+    """Whether a header names a blood count, or has a unit in brackets."""
+    counts = (f"{name}, {count.spellings}".split(", ") for name, count in BLOOD_COUNTS.items())
+    is_count = any(words(header) in names for names in counts)
+    return is_count or any(map(is_unit, re.findall(_BRACKETED, header)))
+
+
 def in_header(header: str, units: Sequence[Unit]) -> Unit | None:
     """The one unit that a header such as "VAF (%)", "OS_YEARS" or "Hb, g/L" states."""
-    for bracketed in re.findall(r"[(\[](.*?)[)\]]", header):
+    for bracketed in re.findall(_BRACKETED, header):
         if unit := named(bracketed, units):
             return unit
     parts = words(re.sub(r"(?<=[a-z]{2})(?=[A-Z][a-z])", " ", header)).split()

@@ -27,6 +27,7 @@ from .results import NO as NO
 from .results import NO_NUMBER as NO_NUMBER
 from .results import NOT_TESTED as NOT_TESTED
 from .results import POSITIVE as POSITIVE
+from .results import UNDETECTED as UNDETECTED
 from .results import UNKNOWN as UNKNOWN
 from .results import YES as YES
 from .results import State as State

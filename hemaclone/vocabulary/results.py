@@ -33,8 +33,23 @@ UNKNOWN = (BLANK | NOT_TESTED) | _in_any_case(
 """`BLANK`, `NOT_TESTED`, and whatever else says that a value is not known."""
 MISSING = UNKNOWN | _in_any_case("-", "–", "—", "none")
 """`UNKNOWN`, and what may also be an answer: "-" is an allele, and "none" a treatment."""
-NO_NUMBER = BELOW_LIMIT | _in_any_case("#NV", "#DIV/0!", "#VALUE!", "#NUM!", "#REF!")
-"""What else leaves a number missing: `BELOW_LIMIT`, and a spreadsheet's errors."""
+UNDETECTED = BELOW_LIMIT | _in_any_case(
+    *(word for word in NEGATIVE if word not in NO),
+    *(
+        "undetected",
+        "undetectable",
+        "none detected",
+        "BLD",
+        "BLQ",
+        "<LOD",
+        "< LOD",
+        "<LOQ",
+        "< LOQ",
+    ),
+)
+"""`BELOW_LIMIT`, and whatever else says so in a column of numbers, such as "neg"."""
+NO_NUMBER = _in_any_case("#NV", "#DIV/0!", "#VALUE!", "#NUM!", "#REF!")
+"""A spreadsheet's errors, which leave a number missing."""
 
 State: TypeAlias = Literal["present", "absent", "not tested"]
 """What is known of a finding: "present", "absent" (tested and not found) or "not tested"."""

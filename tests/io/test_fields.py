@@ -64,7 +64,11 @@ def test_numbers_and_units(field, header, cells, expected):
         (common.VAF, "vaf", ["0", "0", "1.2"], "row 4.*at most 1"),
         (common.VAF, "vaf", ["12", "30", "140"], "row 4.*converted from percent"),
         (common.VAF, "vaf", ["12%", "0.3"], "row 3.*has no unit"),
-        (common.VAF, "vaf", ["<0.01"], "is not a number"),
+        (common.VAF, "vaf", ["low"], "is not a number"),
+        (common.VAF, "vaf", ["0.3", "<1"], "row 3.*no limit"),
+        (common.AGE, "age", ["70", "ND"], "row 3.*below a limit.*leave the cell empty"),
+        (common.blood_count("platelets"), "plt", ["<10"], "below a limit"),
+        (common.blood_count("blasts"), "blasts", ["<5%"], "below a limit"),
         (common.AGE, "age", ["inf"], "not a finite number"),
         (common.HAEMOGLOBIN, "hb", ["13", "12", "135"], "row 4.*out of range"),
         (TIME, "os", ["12", "30"], "has no unit.*'months'"),
@@ -80,6 +84,40 @@ def test_numbers_and_units(field, header, cells, expected):
 def test_bad_or_ambiguous_cells_are_refused(field, header, cells, message):
     with pytest.raises(io.InputError, match=message):
         read(field, header, cells)
+
+
+@pytest.mark.parametrize(
+    ("header", "limit", "value"),
+    [
+        ("vaf", "<1%", "12%"),
+        ("vaf", "< 0.01", "0.12"),
+        ("VAF (%)", "≤1", "12"),
+        ("vaf", "<1", "12"),
+    ],
+)
+def test_present_below_the_limit_and_not_tested_are_three_states(header, limit, value):
+    cells = [value, limit, "ND", "not detected", "neg", "not done", ""]
+    opened = io.Table(table(header, cells), [common.VAF])
+    np.testing.assert_equal(opened.take(common.VAF), [0.12, 0, 0, 0, 0, np.nan, np.nan])
+    np.testing.assert_equal(opened.limits(common.VAF), [np.nan, 0.01, *[np.nan] * 5])
+
+
+@pytest.mark.parametrize(
+    "cells", [["a", "a", "b"], [1234, 1234, 77], ["943 476 5919", None, "1 2"]]
+)
+def test_an_unused_column_that_could_be_the_id_is_asked_about(cells):
+    others = {"ratio": [0.5, 1, 2], "seen": ["2020-01-31", "2021-01-31", "2022-01-31"]}
+    others |= {"site": "York", "PLT": [90, 80, 70], "ill": ["yes", "no", "no"]}
+    others |= {"comment": [None, None, "clotted"], "age": [60, 61, 62]}
+    frame, fields = pd.DataFrame({"Key": cells} | others), [common.PERSON, common.AGE]
+    with pytest.raises(io.InputError, match="or None if it is all one person") as caught:
+        io.Table(frame, fields).insist_on_id(common.PERSON)
+    assert caught.value.question.choices == ("Key",)
+    io.Table(frame.drop(columns="Key"), fields).insist_on_id(common.PERSON)
+    for answer in ("Key", None):
+        answered = io.Table(frame, fields, columns={"person": answer})
+        answered.insist_on_id(common.PERSON)
+        assert answered.has(common.PERSON) == bool(answer)
 
 
 def test_stated_units_settle_what_the_table_cannot():

@@ -25,7 +25,7 @@ TRAJECTORY = [["A", 70, "TET2", 0.1], ["A", 73, "TET2", 0.2]]
         "Patient,Gene,Age,,VAF,\n,,T1,T2,T1,T2\nA,TET2,70,73,0.1,0.2",
         ",,Visit 1,,Visit 2,\nPatient,Gene,Age,VAF,Age,VAF\nA,TET2,70,0.1,73,0.2",
         "Patient,Gene,Age,VAF,Age at follow-up,VAF at follow-up\nA,TET2,70,0.1,73,0.2",
-        "Patient,Gene,Age 1,Age 2,Age 3,VAF 1,VAF 2,VAF 3\nA,TET2,67,70,73,ND,0.1,0.2",
+        "Patient,Gene,Age 1,Age 2,Age 3,VAF 1,VAF 2,VAF 3\nA,TET2,67,70,73,not done,0.1,0.2",
         "Patient,Age,Gene,VAF\nA,70,TET2,0.1\nPatient,Age,Gene,VAF\nA,73,TET2,0.2",
         "Patient,Baseline age,Months,Gene,VAF\nA,70,0,TET2,0.1\nA,70,36,TET2,0.2",
         "UPN,Age (years)a,Gene,VAF*\nA,70,TET2†,0·1\nA,73,TET2*,0·2",

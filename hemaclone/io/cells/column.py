@@ -15,10 +15,14 @@ from hemaclone.io.cells.grid import TOP_ROWS
 from hemaclone.io.cells.layout import Layout, as_text
 from hemaclone.io.errors import InputError, Question
 from hemaclone.text import quoted, words
-from hemaclone.vocabulary import BLANK, MISSING
+from hemaclone.vocabulary import BLANK, MISSING, state_of
 
 _BLANK = pa.array(sorted(BLANK))
 _MISSING = pa.array(sorted(MISSING))
+_NUMERIC = r"^[-+<>\d.,/:%eET ]+$"
+_MEASURED = (
+    r"^[-+<>]|%$|^\d*[.,]\d*[1-9]\d*([eE].*)?$|^\d{4}-\d\d-\d\d\b|^\d\d?[-/.]\d\d?[-/.]\d{4}"
+)
 _IDENTIFIER = re.compile(
     r"(.* )?(id|barcode|mrn)|(person|patient|participant|subject|individual|sample|study) ?id"
     r"|(person|patient|participant|subject|individual|sample)( (no|number|name|code))?"
@@ -56,6 +60,7 @@ class Column:
     unit: str | None = None
     notes: list[str] = field(default_factory=list)
     questions: list[Question] = field(default_factory=list)
+    limits: np.ndarray | None = None  # those that cells such as <1% state
 
     @property
     def header(self) -> str:
@@ -103,6 +108,17 @@ class Column:
             return bool(np.isnan(self.plain_numbers(whole=False)).all())
         has_early_value = set(self.layout.text(self.position, TOP_ROWS).to_pylist()) - MISSING
         return not has_early_value and self.text.null_count == len(self.text)
+
+    @property
+    def could_be_id(self) -> bool:
+        """Whether it holds several names or whole numbers, not measurements, dates or results."""
+        top = self.text[:TOP_ROWS].drop_null()
+        if numbers.matches(top, _NUMERIC).all() and numbers.matches(top, _MEASURED).any():
+            return False
+        # An id may be written only in each person's first row.
+        is_filled = self.text[0].is_valid or 2 * self.text.null_count < len(self.text)
+        values = pc.unique(self.text).drop_null()
+        return is_filled and len(values) > 1 and not all(state_of(v.as_py()) for v in values)
 
     def refuse(
         self, where: np.ndarray, problem: str, remedy: str = "", question: Question | None = None

@@ -12,13 +12,13 @@ import pyarrow.compute as pc
 from hemaclone.io import InputError, Source, Upload
 from hemaclone.io.cells import ROW_ID, Layout, find_in_file, find_table, load, numbers
 from hemaclone.text import quoted
-from hemaclone.vocabulary import MISSING, NO_NUMBER
+from hemaclone.vocabulary import BELOW_LIMIT, MISSING, NO_NUMBER
 
 MAX_VALUES = 100_000_000
 """The most cells that a matrix may have."""
 
 _GEO_START = re.compile(rb"!\w+_table_begin[^\r\n]*(\r\n?|\n)")
-_NO_VALUE = pa.array(sorted(MISSING | NO_NUMBER))
+_NO_VALUE = pa.array(sorted(MISSING | NO_NUMBER | BELOW_LIMIT))
 _GLANCE = 200  # the rows and columns that show how a table is spelt
 
 
