@@ -3,8 +3,9 @@
 import json
 import os
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, NoReturn, TypeVar, get_args
 
 from hemaclone import io
 
@@ -14,6 +15,36 @@ SHIPPED = Path(__file__).parent / "models"
 
 Model = TypeVar("Model")
 Content = dict[str, Any]
+Layout = Any
+"""What a part of a file must look like. It is one of these:
+
+- a type or a union, such as ``float`` (any number) or ``str | None``, or one particular text;
+- ``{"key": layout}``, or ``{str: layout}`` for keys of any name;
+- ``[layout]`` for a list of any length, and ``[layout, 3, "genes"]`` for an array of that shape,
+  where a size that is named must be the same throughout the file;
+- ``(layout, layout)`` for a list of just these, in order;
+- ``Maybe(layout)`` for a part that can be null or left out.
+"""
+
+
+@dataclass(frozen=True)
+class Maybe:
+    """The layout of a part that can be null or left out."""
+
+    layout: Layout
+
+
+def table(columns: Mapping[Any, Layout], *, rows: str, index: Layout = int) -> Layout:
+    """Return the layout of ``to_dict("tight")`` for a table whose length is named ``rows``.
+
+    ``columns`` gives each column's type in order, or is ``{str: type}`` for columns of any name.
+    """
+    if str in columns:
+        width = f"columns of {rows}"
+        names, row = [str, width], [columns[str], width]
+        return {"index": [index, rows], "columns": names, "data": [row, rows]}
+    cells = tuple(columns.values())
+    return {"index": [index, rows], "columns": tuple(columns), "data": [cells, rows]}
 
 
 def _with_slowing(prior: Content) -> Content:
@@ -49,20 +80,25 @@ def load(
     path: str | os.PathLike[str],
     kind: str,
     build: Callable[..., Model],
+    layout: Layout = dict,
     *,
+    finite: bool = True,
     remedy: str = "save it again",
 ) -> Model:
-    """Return ``build(**content)`` for a file that `save` wrote, now or in an earlier format."""
+    """Return ``build(**content)`` for a file that `save` wrote, now or in an earlier format.
+
+    The content must fit the `Layout`. For any other fault, ``build`` raises a ValueError.
+    """
     file = Path(path).expanduser()
     if file.stat().st_size > MAX_BYTES:
         raise io.InputError(
             f"{file.name} is over {MAX_BYTES // 10**6} MB, so it is no saved model."
         )
-    damaged = f"{file.name} is not a whole saved model. It may be cut short: {remedy}."
+    damaged = f"{file.name} is not a whole saved model. It may be cut short or edited: {remedy}."
     try:
-        content = json.loads(file.read_bytes())
+        content = json.loads(file.read_bytes(), parse_constant=_refuse if finite else float)
         found, version = content.pop("hemaclone"), int(content.pop("format"))
-    except (ValueError, KeyError, TypeError, AttributeError) as error:
+    except (ValueError, KeyError, TypeError, AttributeError, RecursionError) as error:
         raise io.InputError(damaged) from error
     if found != kind:
         raise io.InputError(f"{file.name} holds a {found}, but a {kind} is needed here.")
@@ -74,6 +110,53 @@ def load(
     try:
         for migrate in MIGRATIONS.get(kind, ())[version - 1 :]:
             content = migrate(content)
+        _check(content, layout, {}, "")
         return build(**content)
-    except (ValueError, KeyError, TypeError) as error:
+    except _MisfitError as error:
+        raise io.InputError(
+            f"{file.name} is not a whole saved model, because {error}. "
+            f"It may have been edited: {remedy}."
+        ) from None
+    except (ValueError, LookupError, TypeError) as error:
         raise io.InputError(damaged) from error
+
+
+class _MisfitError(Exception):
+    """A part of a file does not fit its layout."""
+
+
+def _refuse(constant: str) -> NoReturn:
+    raise ValueError(f"{constant} is not a finite number.")
+
+
+def _check(value: Any, layout: Layout, sizes: dict[str, int], where: str) -> None:
+    """Raise `_MisfitError` unless the value fits. ``sizes`` gathers the named sizes met so far."""
+    match layout:
+        case Maybe(inner):
+            if value is not None:
+                _check(value, inner, sizes, where)
+        case dict():
+            _check(value, dict, sizes, where)
+            for name in value if str in layout else layout:
+                part = layout[str if str in layout else name]
+                _check(value.get(name), part, sizes, f"{where}/{name}" if where else name)
+        case tuple():
+            _check(value, [Any, len(layout)], sizes, where)
+            for item, part in zip(value, layout, strict=True):
+                _check(item, part, sizes, where)
+        case [part, *shape]:
+            _check(value, list, sizes, where)
+            size = shape[0] if shape else len(value)
+            if len(value) != (sizes.setdefault(size, len(value)) if type(size) is str else size):
+                raise _MisfitError(f"'{where}' has the wrong length, {len(value)}")
+            part = [part, *shape[1:]] if shape[1:] else part
+            if not isinstance(part, Maybe | dict | tuple | list | str):
+                value = {type(item): item for item in value}.values()  # one of each type will do
+            for item in value:
+                _check(item, part, sizes, where)
+        case _:
+            kinds = get_args(layout) or (layout,)
+            is_number = type(value) is int and float in kinds
+            if not (layout is Any or layout == value or type(value) in kinds or is_number):
+                found = "nothing" if value is None else f"{value!r:.40}"
+                raise _MisfitError(f"'{where}' holds {found}")

@@ -1,13 +1,16 @@
 import json
 import os
 import re
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 from hemaclone import ehr, fitness, io, risk, saved, subgroups
 from hemaclone.mpn.abc import checkpoint as abc_checkpoint
+from hemaclone.mpn.abc.smc import Generation
 from hemaclone.signatures.classifier import shipped
 
 
@@ -32,7 +35,9 @@ def kind(request):
     if request.param in MODELS:
         model = MODELS[request.param]()
         return request.param, model.save, model.load
-    save = partial(abc_checkpoint.save, run=abc_checkpoint.Run(seed=1), settings={})
+    run = abc_checkpoint.Run(seed=1)
+    run.add(Generation(np.inf, 9, np.arange(12.0).reshape(4, 3), np.full(4, 0.25), np.ones(4)))
+    save = partial(abc_checkpoint.save, run=run, settings={})
     return request.param, save, partial(abc_checkpoint.load, settings={})
 
 
@@ -55,6 +60,72 @@ def test_a_damaged_file_gets_a_clear_error(tmp_path, kind, damage, message):
     path.write_text(damage(path.read_text(), name))
     with pytest.raises(io.InputError, match=f"model.json .*{message.format(name)}"):
         load(path)
+
+
+# Edits that leave a file which `save` could have written, by the last key above the edit.
+NULLABLE = {
+    "fitness prior": {"depth"},
+    "subgroup mixture": {"seed"},
+    "myeloid subgroup model": {"seed", "data"},  # a median or an interval may be unknown
+}
+ANY_LENGTH = {
+    "subgroup mixture": {"doubts", "cuts"},  # without cuts, the levels are categories
+    "myeloid subgroup model": {"doubts", "cuts"},
+    "checkpoint of fit_abc": {"history"},
+}
+NOT_YET = {"signature classifier", "health-record model"}
+
+
+def places(part, rng, above=""):
+    """Yield the holder, key and name of each part, taking one item of a list at random."""
+    if isinstance(part, dict):
+        keys = [key for key in part if key not in ("index_names", "column_names")]
+    else:
+        keys = [int(rng.integers(len(part)))] if isinstance(part, list) and part else []
+    for key in keys:
+        name = key if isinstance(key, str) else above
+        yield part, key, name
+        yield from places(part[key], rng, name)
+
+
+def test_damage_to_any_part_is_refused_on_loading(tmp_path, kind):
+    name, save, load = kind
+    if name in NOT_YET:
+        pytest.skip("This kind has no layout.")
+    save(path := tmp_path / "model.json")
+    content, opened = json.loads(path.read_text()), []
+    for holder, key, part in places(content, np.random.default_rng(0)):
+        whole = holder[key]
+        edits = {"another type": [whole] if isinstance(whole, str | dict) else "text"}
+        if whole is not None and part not in NULLABLE.get(name, ()):
+            edits["null"] = None
+        if whole and isinstance(whole, list) and part not in ANY_LENGTH.get(name, ()):
+            edits["shorter"] = whole[:-1]
+        if part == "levels" and not isinstance(whole, list):
+            edits["another type"] = [whole]  # a level may be a number or a text
+        for edit, holder[key] in edits.items():
+            path.write_text(json.dumps(content))
+            with suppress(io.InputError):
+                load(path)
+                opened.append((part, key, edit))
+        holder[key] = whole
+    assert opened == []
+
+
+@pytest.mark.parametrize(
+    ("edit", "message"),
+    [
+        ({"level": [0.7]}, "because 'level' has the wrong length, 1. It may have been edited"),
+        ({"ages": [36, None]}, "because 'ages' holds nothing"),
+        ({"ages": [36, "old"]}, "because 'ages' holds 'old'"),
+        ({"ages": [36, float("nan")]}, "cut short or edited"),
+    ],
+)
+def test_the_refusal_names_the_part(tmp_path, edit, message):
+    content = json.loads((saved.SHIPPED / "risk.json").read_text())
+    (path := tmp_path / "model.json").write_text(json.dumps(content | edit))
+    with pytest.raises(io.InputError, match=message):
+        risk.Model.load(path)
 
 
 def test_format_1_of_every_kind_still_opens(tmp_path, kind):

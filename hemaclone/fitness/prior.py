@@ -18,6 +18,16 @@ from hemaclone.text import Displayed
 KIND = "fitness prior"
 _POINTS = np.stack(np.meshgrid(SHARES, SPEEDS, indexing="ij"), axis=-1)
 _CELL_VARIANCE = np.diag([np.diff(SHARES)[0] ** 2, np.diff(SPEEDS)[0] ** 2]) / 12
+_LAYOUT = {
+    "noise": dict.fromkeys(Noise._fields, float),
+    "population": dict.fromkeys(Population._fields, float),
+    "cohort": str,
+    "ages": [float, 2],
+    "genes": {str: [float, 5]},
+    "damping": float,
+    "spread": float,
+    "depth": float | None,
+}
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -94,7 +104,7 @@ class Prior(Displayed):
             floats = {name: float(value) for name, value in noise.items()}
             return cls(Noise(**floats), Population(**population), ages=tuple(ages), **rest)
 
-        return saved.load(path, KIND, build)
+        return saved.load(path, KIND, build, _LAYOUT)
 
     def __repr__(self) -> str:
         return f"Fitness prior for {len(self.genes)} genes, from {self.cohort}"

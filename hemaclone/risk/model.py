@@ -21,8 +21,20 @@ ANY_OTHER = "any other"
 LONGEST = 15
 """The most years ahead, beyond which few of the people behind such a model were followed."""
 KIND = "risk model"
+_RATES = ("incidence", "mortality")
 _BY_RESAMPLE = ("effects", "half_vaf", "level", "slope", "ceiling")
 _PEOPLE_AT_ONCE = 2000
+_LAYOUT = {
+    **dict.fromkeys(["cohort", "rates", "held_out"], str),
+    **{name: [float, "resamples"] for name in _BY_RESAMPLE},
+    "effects": [float, "resamples", "effects"],
+    "ages": [float, 2],
+    "genes": saved.table(
+        dict.fromkeys(["carriers", "smallest_vaf", "largest_vaf"], float), rows="genes", index=str
+    ),
+    "tallies": saved.table(dict.fromkeys(screening.TALLIES, float), rows="tallies"),
+    **{name: saved.table({str: float}, rows=name, index=float) for name in _RATES},
+}
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -212,13 +224,16 @@ class Model(Displayed):
         """Read a model that `save` wrote."""
 
         def build(ages: Any, rates: str, **parts: Any) -> Model:
-            for name in ("genes", "tallies", "incidence", "mortality"):
+            for name in ("genes", "tallies", *_RATES):
                 parts[name] = pd.DataFrame.from_dict(parts[name], "tight")
             parts |= {name: np.array(parts[name], float) for name in _BY_RESAMPLE}
-            population = Rates(parts.pop("incidence"), parts.pop("mortality"), rates)
+            if parts["effects"].shape[1] != len(parts["genes"]) + 1:
+                raise ValueError("The effects do not match the genes.")
+            incidence, mortality = (parts.pop(name)[["male", "female"]] for name in _RATES)
+            population = Rates(incidence, mortality, rates)
             return cls(ages=tuple(ages), rates=population, **parts)
 
-        return saved.load(path, KIND, build)
+        return saved.load(path, KIND, build, _LAYOUT)
 
     def __repr__(self) -> str:
         return (

@@ -17,6 +17,7 @@ AGES = range(40, 85, 5)
 THRESHOLDS = (2, 5, 10, 20, 50)
 """Hazard ratios against having no mutation, from which a test counts as positive."""
 HORIZONS = (5, 10)
+TALLIES = ("years", "age", "threshold", "positive_cases", "cases", "positive_controls", "controls")
 _BANDWIDTH = 8  # years of age
 _DRAWS = 400
 
@@ -37,8 +38,7 @@ def tally(rows: pd.DataFrame, scores: Floats) -> pd.DataFrame:
             weights = nearness * group * first["weight"].to_numpy()
             weights *= weights.sum() / max(weights @ weights, 1e-300)
             counts[-1] += [weights @ (ratio >= threshold), weights.sum()]
-    tallies = ["positive_cases", "cases", "positive_controls", "controls"]
-    return pd.DataFrame(counts, columns=["years", "age", "threshold", *tallies]).round(3)
+    return pd.DataFrame(counts, columns=TALLIES).round(3)
 
 
 def yields(tallies: pd.DataFrame, rates: Rates, years: int, sex: str | None) -> pd.DataFrame:

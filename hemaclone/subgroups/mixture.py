@@ -18,6 +18,18 @@ from hemaclone.text import Displayed, counted, key, listed, quoted
 from hemaclone.uncertainty import DoubtfulResultWarning
 
 KIND = "subgroup mixture"
+LAYOUT = {
+    "log_likelihood": float,
+    "score": float,
+    "n_patients": int,
+    "settings": {"chi": float, "edge_penalty": float | str, "seed": int | None},
+    "doubts": [str],
+    "variables": [{"name": str, "levels": [str | float | bool], "cuts": [float]}],
+    "networks": [{"members": [int], "table": list}, "clusters", "modelled variables"],
+    "weights": [float, "clusters"],
+    "frequencies": [float, "clusters", "levels"],
+    "restarts": {name: [float, "restarts"] for name in ["score", "log_likelihood", "ari"]},
+}
 
 
 @dataclass(frozen=True, eq=False)
@@ -160,7 +172,7 @@ class Mixture(Displayed):
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> "Mixture":
         """Read a model that `save` wrote."""
-        return saved.load(path, KIND, lambda **content: cls.from_dict(content))
+        return saved.load(path, KIND, lambda **content: cls.from_dict(content), LAYOUT)
 
     @classmethod
     def from_dict(cls, content: dict[str, Any]) -> "Mixture":
@@ -169,10 +181,12 @@ class Mixture(Displayed):
             Variable(v["name"], tuple(v["levels"]), tuple(v["cuts"])) for v in content["variables"]
         )
         networks = tuple(
-            tuple(Family(tuple(f["members"]), np.array(f["table"], float)) for f in network)
+            tuple(Family(tuple(f["members"]), np.array(f["table"]) * 1.0) for f in network)
             for network in content["networks"]
         )
         levels = {place: len(variable.levels) for place, variable in enumerate(variables)}
+        if any(v.cuts and len(v.cuts) != len(v.levels) - 1 for v in variables):
+            raise ValueError("The cuts do not match the levels.")
         for family in (family for network in networks for family in network):
             if family.table.shape != tuple(levels[member] for member in family.members):
                 raise ValueError("A table does not match its variables.")
@@ -181,10 +195,10 @@ class Mixture(Displayed):
             content["score"],
             variables,
             content["n_patients"],
-            {k: np.inf if v == "inf" else v for k, v in content["settings"].items()},
+            {k: float(v) if isinstance(v, str) else v for k, v in content["settings"].items()},
             tuple(content["doubts"]),
             networks,
-            np.array(content["weights"], float).reshape(len(networks)),
+            np.array(content["weights"], float),
             np.array(content["frequencies"], float).reshape(len(networks), sum(levels.values())),
             content["restarts"],
         )

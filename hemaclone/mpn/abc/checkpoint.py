@@ -17,6 +17,14 @@ from hemaclone.mpn.prior import Prior
 from hemaclone.parallel import Seed
 
 KIND = "checkpoint of fit_abc"
+_LAST = {
+    "tolerance": float,
+    "simulations": int,
+    "parameters": [float, "particles", len(PARAMETERS)],
+    "weights": [float, "particles"],
+    "distances": [float, "particles"],
+}
+_LAYOUT = {"settings": dict, "seed": int, "history": [{str: float}], "last": saved.Maybe(_LAST)}
 
 
 @dataclass
@@ -81,12 +89,14 @@ def load(path: str | os.PathLike[str], settings: dict[str, str]) -> Run | None:
 
     def build(**content: Any) -> tuple[Run, list[str]]:
         last = content["last"] and _generation(**content["last"])
+        if {*map(tuple, content["history"])} != ({tuple(last.describe())} if last else set()):
+            raise ValueError("The history does not match the last generation.")
         changed = [name for name in settings if content["settings"][name] != settings[name]]
         return Run(content["seed"], content["history"], last), changed
 
     remedy = "name another file, or delete this one to start afresh"
     try:
-        run, changed = saved.load(path, KIND, build, remedy=remedy)
+        run, changed = saved.load(path, KIND, build, _LAYOUT, finite=False, remedy=remedy)
     except io.InputError as error:
         raise io.InputError(f"{path} is not a checkpoint to carry on from. {error}") from error
     if changed:

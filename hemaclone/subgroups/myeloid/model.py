@@ -11,13 +11,31 @@ import numpy as np
 import pandas as pd
 
 from hemaclone import io, saved
-from hemaclone.subgroups.mixture import Mixture
+from hemaclone.subgroups.mixture import LAYOUT, Mixture
 from hemaclone.subgroups.myeloid import fields as myeloid_fields
 from hemaclone.subgroups.myeloid import simulation as myeloid_simulation
 from hemaclone.text import Displayed, counted
 from hemaclone.uncertainty import DoubtfulResultWarning, name_gaps
 
 KIND = "myeloid subgroup model"
+_SUMMARY = {"description": str, "patients": int, "deaths": float, "median_survival": float | None}
+_CURVES = dict.fromkeys(["cluster", "time", "at_risk", "survival"], float)
+_LAYOUT = {
+    "mixture": LAYOUT,
+    "tables": {
+        "summary": saved.table(_SUMMARY, rows="clusters"),
+        "composition": saved.table({str: int}, rows="clusters"),
+        "curves": saved.table(_CURVES | dict.fromkeys(["lower", "upper"], float | None), rows="t"),
+    },
+    "cohort": str,
+    "stand_in": {
+        "values": {str: [[float, "quantiles"]]},
+        "diagnoses": [str, "diagnoses"],
+        "diagnosis_counts": [int, "clusters", "levels of blasts", "diagnoses"],
+        "follow_up": [float, "quantiles"],
+    },
+    "youngest": int,
+}
 
 
 @dataclass(frozen=True, eq=False)
@@ -140,9 +158,12 @@ class MyeloidModel(Displayed):
         def build(mixture: dict[str, Any], tables: dict[str, Any], **others: Any) -> MyeloidModel:
             frames = {name: pd.DataFrame.from_dict(t, "tight") for name, t in tables.items()}
             frames["summary"] = frames["summary"].astype({"median_survival": float})
-            return cls(Mixture.from_dict(mixture), **frames, **others)
+            fitted, values = Mixture.from_dict(mixture), others["stand_in"]["values"]
+            if any(v.cuts and len(values[v.name]) != len(v.levels) for v in fitted.coding):
+                raise ValueError("The values do not match the levels.")
+            return cls(fitted, **frames, **others)
 
-        return saved.load(path, KIND, build)
+        return saved.load(path, KIND, build, _LAYOUT)
 
     def __repr__(self) -> str:
         return f"Myeloid subgroups, fitted on {self.cohort}. {self.mixture!r}"
