@@ -8,6 +8,10 @@ from hemaclone.vocabulary.results import MISSING
 
 OLD_SYMBOLS = {
     "AML1": "RUNX1",
+    "BTBD4": "ZBTB46",
+    "C14ORF110": "FAM30A",
+    "C19ORF77": "SMIM24",
+    "CPXM": "CPXM1",
     "CSPG6": "SMC3",
     "CUTL1": "CUX1",
     "EVI1": "MECOM",
@@ -15,6 +19,7 @@ OLD_SYMBOLS = {
     "GPR56": "ADGRG1",
     "JARID1A": "KDM5A",
     "KIAA0125": "FAM30A",
+    "KIAA1305": "NYNRIN",
     "MLL": "KMT2A",
     "MLL1": "KMT2A",
     "MLL2": "KMT2D",  # elsewhere it has also meant KMT2B, but not in this field

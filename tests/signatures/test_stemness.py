@@ -37,3 +37,9 @@ def test_a_missing_value_is_never_taken_for_zero():
         lsc17(expression[["b"]])
     with pytest.raises(InputError, match=r"none of the LSC17 genes.*'a'"):
         lsc17(expression.T, allow_missing=True)
+
+
+def test_symbols_older_than_the_paper():
+    old = {"SMIM24": "C19orf77", "NYNRIN": "KIAA1305", "FAM30A": "C14orf110", "ZBTB46": "BTBD4"}
+    expression = pd.DataFrame(np.eye(17), list(LSC17_WEIGHTS)).rename(index=old | {"CPXM1": "CPXM"})
+    assert_allclose(lsc17(expression), list(LSC17_WEIGHTS.values()))
