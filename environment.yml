@@ -5,12 +5,13 @@ channels:
   - nodefaults
 dependencies:
   - python>=3.11
+  - bokeh>=3.9,<3.10
   - charset-normalizer>=3.4
-  - holoviews>=1.23
+  - holoviews>=1.23,<1.24
   - ipykernel>=6.29
   - ipywidgets>=8.1
   - jinja2>=3.1
-  - jupyter_bokeh>=4.0.5
+  - jupyter_bokeh>=4.0.5,<4.2
   - jupyter_client>=8.10
   - jupyterlab>=4.4
   - latex2mathml>=3.77
@@ -25,7 +26,7 @@ dependencies:
   - numba>=0.62
   - numpy>=2.0
   - pandas>=2.2,<3
-  - panel>=1.9
+  - panel>=1.9,<1.10
   - papermill>=2.6
   - pooch>=1.8
   - pyarrow>=18
@@ -38,7 +39,7 @@ dependencies:
   - threadpoolctl>=3.5
   - tqdm>=4.66
   - typer>=0.15
-  - voila>=0.5.11
+  - voila>=0.5.11,<0.6
   - xlsxwriter>=3.2
   - pip
   - pip:

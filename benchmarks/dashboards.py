@@ -1,8 +1,9 @@
 """Time the dashboards: a slider's computation, its redraw in Chromium, and the first plot.
 
 Run ``python benchmarks/dashboards.py [--quick] [NAME ...]`` on an idle machine. Under Voilà the
-first plot is timed as soon as the server answers, again at once, and after a pause. A new
-dashboard adds a line to `SLIDERS`.
+first plot is timed as soon as the server answers, again at once, and after a pause, at the end of
+which the memory of the server and its kernels is taken (PSS, so Linux only). A new dashboard
+adds a line to `SLIDERS`.
 """
 
 import argparse
@@ -67,6 +68,12 @@ def first_plot(browser, server, name: str) -> tuple[Visitor, float]:
     return visitor, time.perf_counter() - began
 
 
+def memory(server) -> int:
+    """Return the bytes that the server and its kernels hold, counting shared pages once."""
+    process = psutil.Process(server.process.pid)
+    return sum(each.memory_full_info().pss for each in [process, *process.children(recursive=True)])
+
+
 def time_redraw(visitor: Visitor, label: str) -> float:
     """Return the median seconds from a key press to the redrawn frame."""
     visitor.page.evaluate(STOPWATCH)
@@ -85,6 +92,8 @@ def measure(browser, name: str, *, quick: bool) -> dict[str, float]:
         with serving(folder) as server:
             for column, pause in [("at start", 0), ("next at once", 0), ("after pause", PAUSE)]:
                 time.sleep(pause)
+                if pause:
+                    row["idle (MB)"] = memory(server) / 1e6
                 visitor, row[f"{column} (s)"] = first_plot(browser, server, name)
                 if pause and not quick:
                     time.sleep(PAUSE)  # the next spare has then finished
@@ -103,7 +112,7 @@ def measure(browser, name: str, *, quick: bool) -> dict[str, float]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("names", nargs="*", default=list(SLIDERS), metavar="NAME")
-    parser.add_argument("--quick", action="store_true", help="time only Voilà's first plots")
+    parser.add_argument("--quick", action="store_true", help="only Voilà's first plots and memory")
     options = parser.parse_args()
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=CHROMIUM)

@@ -4,14 +4,15 @@ import json
 from base64 import b64encode
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import jinja2
 from tornado.web import RequestHandler
 
 from hemaclone import io
+from hemaclone.launcher.files import dashboards_dir
 
 JUPYTER_DATA = Path(__file__).resolve().parents[1] / "ui" / "jupyter"
-TEMPLATE = "hemaclone"
 # An upload travels as base64, which is a third larger.
 MAX_MESSAGE_BYTES = 2 * io.MAX_UPLOAD_BYTES
 
@@ -48,14 +49,17 @@ def find_dashboards(folder: Path) -> list[Dashboard]:
 
 def landing_page(dashboards: list[Dashboard], *, link: str) -> str:
     """Write the landing page. The ``*`` in `link` stands for a dashboard's name."""
-    templates = jinja2.FileSystemLoader(JUPYTER_DATA / "voila" / "templates" / TEMPLATE)
+    templates = jinja2.FileSystemLoader(JUPYTER_DATA / "voila" / "templates" / "hemaclone")
     page = jinja2.Environment(loader=templates, autoescape=True).get_template("landing.html")
     return page.render(dashboards=dashboards, link=link)
 
 
-class Landing(RequestHandler):
-    def initialize(self, page: str) -> None:
-        self.page = page
+def route(link: str) -> tuple[Any, ...]:
+    """The rule by which either server offers the landing page."""
+    page = landing_page(find_dashboards(dashboards_dir()), link=link)
 
-    def get(self) -> None:
-        self.finish(self.page)
+    class Landing(RequestHandler):
+        def get(self) -> None:
+            self.finish(page)
+
+    return "/", Landing

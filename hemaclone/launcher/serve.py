@@ -1,20 +1,21 @@
 """Serve the dashboards behind a landing page, under Voilà or from one Panel process."""
 
 import errno
+import gc
 import os
+import signal
 import socket
 import sys
 import tempfile
 import webbrowser
+from collections.abc import Callable
+from typing import Any
 
 from tornado.ioloop import IOLoop
 
-from hemaclone.launcher import LauncherError, kernels
-from hemaclone.launcher import workshop as room
+from hemaclone.launcher import LauncherError
 from hemaclone.launcher.files import dashboards_dir
-from hemaclone.launcher.landing import (
-    find_dashboards,
-)
+from hemaclone.launcher.landing import MAX_MESSAGE_BYTES, find_dashboards, route
 
 _ALL_ADDRESSES = ("0.0.0.0", "::")
 
@@ -46,14 +47,49 @@ def serve(*, workshop: bool, host: str, port: int, open_browser: bool) -> None:
         if open_browser:
             IOLoop.current().run_in_executor(None, webbrowser.open, url)
 
-    run = room.run if workshop else kernels.run
     # A fit that is cut short cannot remove the records that it unpacked, so the server does.
     with tempfile.TemporaryDirectory(prefix="hemaclone-", ignore_cleanup_errors=True) as scratch:
         tempfile.tempdir = os.environ["TMPDIR"] = scratch
-        run(find_dashboards(dashboards_dir()), host, port, announce)
+        if workshop:
+            _run_workshop(host, port, announce)
+        else:
+            from hemaclone.launcher import kernels
+
+            kernels.run(host, port, announce)
     if workshop:
         sys.stdout.flush()
         os._exit(0)  # an ordinary exit would wait for every fit, running or queued
+
+
+def _run_workshop(host: str, port: int, ready: Callable[[], None]) -> None:
+    from panel.io.server import get_server
+
+    loopback = host in ("127.0.0.1", "localhost")
+    server = get_server(
+        {dashboard.name: dashboard.path for dashboard in find_dashboards(dashboards_dir())},
+        address=host,
+        port=port,
+        # A room reaches this computer by names and addresses that it cannot know.
+        websocket_origin=[f"127.0.0.1:{port}", f"localhost:{port}"] if loopback else "*",
+        websocket_max_message_size=MAX_MESSAGE_BYTES,
+        extra_patterns=[route("/*")],
+        location=False,
+        warm=True,
+        # When a room arrives at once, a page can wait longer than the default 15 s to connect.
+        unused_session_lifetime_milliseconds=60_000,
+    )
+    # The libraries' objects live for ever, and every page would stall while they were searched.
+    gc.collect()
+    gc.freeze()
+    # The server gives up the GIL at each message; this is how long a fit may then keep it.
+    sys.setswitchinterval(0.001)
+    loop: Any = server.io_loop
+    for stop in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(stop, lambda *_: loop.asyncio_loop.call_soon_threadsafe(loop.stop))
+    server.start()
+    loop.add_callback(ready)
+    loop.start()
+    server.stop()
 
 
 def _check_free(host: str, port: int) -> None:

@@ -19,14 +19,14 @@ CHECKOUT = Path(__file__).parents[2]
 # A server that culls after one idle second, from the moment that a file named "cull" exists.
 IMPATIENT = f"""
 import os, runpy
-from hemaclone.launcher import kernels, spare
+from hemaclone.launcher import kernels
 
-async def cull_when_told(self, cull=spare.SpareKernelManager.cull_kernels):
+async def cull_when_told(self, cull=kernels.SpareKernelManager.cull_kernels):
     if os.path.exists("cull"):
         await cull(self)
 
 kernels.IDLE_SECONDS = 1
-spare.SpareKernelManager.cull_kernels = cull_when_told
+kernels.SpareKernelManager.cull_kernels = cull_when_told
 runpy.run_path({LAUNCHER!r}, run_name="__main__")
 """
 

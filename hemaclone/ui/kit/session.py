@@ -25,18 +25,13 @@ def start() -> None:
         pn.extension(inline=True, comms="ipywidgets" if _in_kernel() else "default")
 
 
-def rehearse(tab: Any) -> None:
-    """Work out a tab's first result and drop it, to load its data and compiled code early."""
-    tab.compute(**tab.values)
-
-
 def show(page: pn.viewable.Viewable) -> Any:
     """Display a page. End a dashboard's last cell with this."""
     shown = _waiting.pop(page, lambda: None)
     if not _in_kernel():
         pn.state.onload(shown)
         return page.servable(title=page.name)
-    from hemaclone.ui.kit._kernel import PageWidget
+    from hemaclone.ui._compat import PageWidget
 
     return PageWidget(page, shown)
 

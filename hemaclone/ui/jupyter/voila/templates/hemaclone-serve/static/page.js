@@ -1,4 +1,4 @@
-// The browser's side of hemaclone.ui._kernel.PageWidget, over Jupyter's messaging protocol.
+// The browser's side of hemaclone.ui._compat.PageWidget, over Jupyter's messaging protocol.
 
 const FIRST_RETRY_MS = 1000
 const LAST_RETRY_MS = 60000

@@ -1,4 +1,8 @@
-"""Show a Panel page from a Jupyter kernel, with no request to the internet."""
+"""All that relies on the internals of Bokeh, jupyter_bokeh and Panel, hence their upper bounds.
+
+`PageWidget` stands in for ``pn.ipywidget``, which asks the internet for Panel's stylesheets and
+sends each change by itself. Run tests/browser before raising a bound.
+"""
 
 import asyncio
 import json
