@@ -31,6 +31,7 @@ dependencies:
   - pooch>=1.8
   - pyarrow>=18
   - py-xgboost>=3.0
+  - openpyxl>=3.1
   - python-calamine>=0.6
   - python-duckdb>=1.2
   - rdata>=0.11

@@ -18,8 +18,7 @@ OLDEST = 122
 
 def fraction(name: str, aliases: Sequence[str] = (), **names: Any) -> Number:
     """A field from 0 to 1, which may come as a percentage. Keywords are those of `Number`."""
-    either = units.FRACTION
-    return Number(name, aliases, minimum=0, maximum=1, units=either, assume=either[0], **names)
+    return Number(name, aliases, minimum=0, maximum=1, units=units.FRACTION, **names)
 
 
 def count(name: str, aliases: Sequence[str] = (), **names: Any) -> Number:
@@ -38,7 +37,7 @@ def flag(name: str, aliases: Sequence[str] = ()) -> Choice:
 
 
 def blood_count(name: str) -> Number:
-    """The field for one of `hemaclone.vocabulary.BLOOD_COUNTS`, by default in its first unit."""
+    """The field for one of `hemaclone.vocabulary.BLOOD_COUNTS`, given in its first unit."""
     known = vocabulary.BLOOD_COUNTS[name]
     names = [name, known.label, *known.spellings.split(", ")]
     return Number(
@@ -67,7 +66,7 @@ AGE = Number(
     "age",
     [f"age at {event}" for event in ("sample", "sampling", "collection", "blood draw", "visit")],
     fallbacks=["age at diagnosis"],
-    positive=True,
+    minimum=0,
     maximum=OLDEST,
     units=units.TIME,
     assume=units.YEARS,
@@ -104,9 +103,11 @@ VAF = fraction(
             for measure in ("fraction", "frequency", "burden")
         ],
     ],
+    conventions=[("i_TumorVAF_WU", units.FRACTION[1])],  # in TCGA's MAFs
     detection_limit=True,
 )
-HAEMOGLOBIN = replace(blood_count("haemoglobin"), positive=True, assume=None)
+# A lower value is as a rule one in g/dL, astray in a column of g/L.
+HAEMOGLOBIN = replace(blood_count("haemoglobin"), minimum=2)
 BLOOD_COUNTS = (HAEMOGLOBIN, *map(blood_count, ["platelets", "wbc", "neutrophils", "rdw", "mcv"]))
 """The counts that a table of people may have."""
 
@@ -124,7 +125,7 @@ def take_age(table: Table) -> np.ndarray:
     born, sampled = table.take(BIRTH_DATE), table.take(SAMPLE_DATE)
     days = sampled.astype("datetime64[D]") - born.astype("datetime64[D]")
     age = days / np.timedelta64(1, "D") / units.DAYS_PER_YEAR
-    table.refuse(age <= 0, SAMPLE_DATE, "is not after the date of birth. Correct one of them.")
+    table.refuse(age < 0, SAMPLE_DATE, "is before the date of birth. Correct one of them.")
     table.refuse(age > OLDEST, BIRTH_DATE, f"gives an age above {OLDEST}. Correct the dates.")
     table.note("Worked out age from the dates of birth and sampling.")
     return age

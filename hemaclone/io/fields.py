@@ -21,6 +21,7 @@ from hemaclone.io.units import FRACTION, Unit, in_header, named
 from hemaclone.text import counted, key, listed, quoted
 from hemaclone.vocabulary import NO_NUMBER, UNDETECTED
 
+_CODE = re.compile(r"(.+?=[^=,;]*|.+)(?:[,;]|$)")  # the code itself may hold a comma, or be >=2
 _LESS_THAN = r"^(<=?|[≤＜])\s*"
 _WITH_UNIT = r"^(?P<number>.*\d)\s*(?P<unit>[%％]|\pL[\pL/ ]*)\.?$"
 
@@ -107,7 +108,7 @@ class Choice(Field):
     options: Mapping[Any, Sequence[str]]
 
     def read(self, column: Column) -> np.ndarray:
-        meanings = {
+        known = {
             self._spelling(spelling): value
             for value, spellings in self.options.items()
             for spelling in (str(value), *spellings)
@@ -117,18 +118,23 @@ class Choice(Field):
         choices, written = tuple(map(str, self.options)), tuple(filter(None, texts))
         question = Question("units", self.name, choices, codes=written, example=example)
         in_header = re.findall(r"(\w+) ?= ?(\w+)", column.header)  # Sex (1=male, 2=female)
-        codes = [
+        pairs = [
             f"{code}={meaning}"
             for pair in in_header
             for code, meaning in [sorted(pair, key=str.isalpha)]
-            if self._spelling(meaning) in meanings
+            if self._spelling(meaning) in known
         ]
-        for pair in re.split("[,;]", column.unit) if column.unit else codes:
-            code, _, meaning = map(self._spelling, pair.partition("="))
-            if meaning not in meanings:
+        codes: dict[str, Any] = {}
+        for pair in _CODE.findall(column.unit) if column.unit else pairs:
+            code, _, meaning = map(self._spelling, pair.rpartition("="))
+            if not code or meaning not in known:
                 raise column.wrong_unit(f"{quoted(pair)} is no code for {self.name}.", question)
-            meanings[code] = meanings[meaning]
-            column.notes.append(f"{code} is {meanings[code]}")
+            if codes.setdefault(code, known[meaning]) != known[meaning]:
+                raise column.wrong_unit(f"{quoted(code)} is given two meanings.", question)
+            column.notes.append(f"{code} is {codes[code]}")
+        # Once 1 means 0, a number that is not listed can no longer be taken at its word.
+        is_recoded = any(known.get(code, value) != value for code, value in codes.items())
+        meanings = {s: v for s, v in known.items() if not (is_recoded and s.isdigit())} | codes
         values = pd.Series([text and meanings.get(self._spelling(text)) for text in texts])
         column.refuse(
             (values.isna().to_numpy() & pd.notna(texts))[index],
@@ -139,7 +145,9 @@ class Choice(Field):
 
     @staticmethod
     def _spelling(text: str) -> str:
-        return re.sub(r"[\s_]+|[.,]0+$", "", text.casefold())
+        if number := re.fullmatch(r"\s*(\d[\d\s_.,]*?)(\.0+|,00?)?\s*", text):
+            return number[1]  # 1.0 is 1, but 1 0 is not 10
+        return re.sub(r"[\s_]+", "", text.casefold())
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -157,8 +165,10 @@ class Number(Field):
     units
         The units that it may come in. The first is that of the result.
     assume
-        The unit of a column that states none and whose values cannot tell. Without it, the user
-        is asked.
+        The unit of a column that states none, if no unit has a `typical` range to tell by. Without
+        it, the user is asked.
+    conventions
+        Headers that state no unit, but always have the same, each with that unit.
     detection_limit
         Whether it has one. A cell such as "ND", "neg" or "<1%" is then 0, and `Table.limits` gives
         the limit that it states. Otherwise such a cell is refused. It is never taken as missing.
@@ -170,6 +180,7 @@ class Number(Field):
     whole: bool = False
     units: Sequence[Unit] = ()
     assume: Unit | None = None
+    conventions: Sequence[tuple[str, Unit]] = ()
     detection_limit: bool = False
 
     def _keys(self, name: str) -> list[str]:
@@ -257,12 +268,12 @@ class Number(Field):
         if bare.any():
             unit, why = stated or self._unstated_unit(column, values, bare)
             if not stated and marked and set(marked) != {unit}:
-                column.refuse(bare, "has no unit, though other cells have one. Give it one too.")
-            # A spreadsheet shows 0.12 as 12% in a cell that is formatted so.
-            may_be_formatted = column.layout.from_workbook and unit is FRACTION[1]
-            if may_be_formatted and column.unit is None and values[bare].max() <= 1:
+                self._ask(column, bare, "has no unit, though other cells have one.", "Give it one")
+            may_be_scaled = column.layout.hides_formats and unit.name == "percent"
+            if may_be_scaled and column.unit is None and values[bare].max() <= 1:
                 problem = "may be a percentage, or a fraction shown as one."
-                self._ask(column, bare, problem, "Save the sheet as CSV")
+                question = Question("units", self.name, (unit.name,))
+                column.refuse(bare, problem, "Save the workbook as .xlsx", question)
             if not stated and unit is FRACTION[0] and column.origins[0].endswith(".."):
                 problem = "may be a percentage, since R turns (%) into dots."
                 self._ask(column, bare, problem, "Correct the header")
@@ -276,25 +287,43 @@ class Number(Field):
         return values
 
     def _stated_unit(self, column: Column) -> tuple[Unit, str] | None:
+        headed = in_header(column.header, self.units)
         if column.unit is None:
-            unit = in_header(column.header, self.units)
-            return (unit, "the header says") if unit else None
-        if unit := named(column.unit, self.units):
-            return unit, "you stated"
-        raise column.wrong_unit(f"{quoted(column.unit)} is no unit of {self.name}.", self._question)
+            return (headed, "the header says") if headed else None
+        if (unit := named(column.unit, self.units)) is None:
+            problem = f"{quoted(column.unit)} is no unit of {self.name}."
+            raise column.wrong_unit(problem, self._question)
+        if headed not in (None, unit):
+            problem = f"the header says {headed.name}, but {unit.name} was stated."
+            question = Question("units", self.name, (headed.name,))
+            raise column.wrong_unit(problem, question, "Correct the header")
+        return unit, "you stated"
 
     def _unstated_unit(
         self, column: Column, values: np.ndarray, bare: np.ndarray
     ) -> tuple[Unit, str]:
-        # Zeros vote for no unit, so that a stray value among them cannot rescale the column.
-        voters = np.count_nonzero(bare | (values == 0))
-        for unit in self.units:
-            low, high = unit.typical or (0, 0)
-            if 2 * np.count_nonzero(bare & (values > low) & (values <= high)) > voters:
-                return unit, "most values say"
-        if self.assume is None:
+        """The one unit that suits every value, so that no row's reading depends on the others."""
+        for header, unit in self.conventions:
+            if key(header) == key(column.header):
+                return unit, "is usual under this header"
+        ranges = {unit: unit.typical for unit in self.units if unit.typical}
+        if not ranges and self.assume:
+            return self.assume, "is usual"
+        sizes = np.abs(values)  # a negative value is out of range in any unit
+        least, most = sizes[bare].min(), sizes[bare].max()
+        suited = [unit for unit, (low, high) in ranges.items() if low <= least and most <= high]
+        if len(suited) == 1:
+            return suited[0], "the values show"
+        if column.was_read:
+            return self.units[0], "is usual"
+        if suited or not ranges:
             self._ask(column, bare, "has no unit.", "Name one in the header")
-        return self.assume or self.units[0], "is usual"
+        strays = {u: bare & ((sizes < low) | (sizes > high)) for u, (low, high) in ranges.items()}
+        nearest = min(strays, key=lambda unit: strays[unit].sum())
+        problem = f"does not look like {self.name} in {nearest.name}"
+        problem += "." if strays[nearest].sum() == bare.sum() else ", as other values do."
+        remedy = "Correct it. If it is right, name the column's unit in the header"
+        raise column.error(strays[nearest], problem, remedy, self._question)
 
     def _ask(self, column: Column, where: np.ndarray, problem: str, remedy: str) -> None:
         first = np.arange(len(where)) == where.argmax()
@@ -318,4 +347,7 @@ class Number(Field):
         else:
             unit = "; ".join(column.notes) or self.units[0].name
             remedy = "Correct it. If the whole column is in another unit, name that in the header"
-            column.refuse(outside, f"{problem} ({unit}).", remedy, self._question)
+            is_open = len(self.units) > 1 and not in_header(column.header, self.units)
+            column.refuse(
+                outside, f"{problem} ({unit}).", remedy, self._question if is_open else None
+            )

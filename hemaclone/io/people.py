@@ -50,14 +50,12 @@ def read_people(
         values |= table.take_all([_AGE_AT_ENTRY])
     values |= table.take_all([common.SEX, *BLOOD_COUNTS])
     if "neutrophils" in values and "wbc" in values:
-        excess = values["neutrophils"] - values["wbc"]
-        if (excess > 0).sum() > (excess <= 0).sum():
-            table.refuse(
-                excess > 0,
-                common.blood_count("neutrophils"),
-                "is more than the white cell count. If it is a percentage, give the absolute "
-                "count, or put % in the header to leave it unread.",
-            )
+        table.refuse(
+            values["neutrophils"] > 1.1 * values["wbc"] + 0.1,  # by more than rounding explains
+            common.blood_count("neutrophils"),
+            "is more than the white cell count. If it is a percentage, give the absolute "
+            "count, or put % in the header to leave it unread.",
+        )
     for field in _FIELDS:
         if field.name in require and pd.isna(values.get(field.name, [None])).all():
             raise table.lacks(field)

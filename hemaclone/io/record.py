@@ -1,12 +1,12 @@
 """The record of how a table was read, which travels with the DataFrame."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Self
 
 import pandas as pd
 
-from hemaclone.io.errors import Question
+from hemaclone.io.errors import InputError, Question
 from hemaclone.text import Displayed, counted, listed, quoted
 
 _KEY = "hemaclone.reading"
@@ -35,6 +35,8 @@ class Reading(Displayed):
     questions
         What the table left open and the reader settled, such as a unit that the values showed.
         Each holds the answer that was taken, and the other choices.
+    doubts
+        What the reader warned of and went on without, each with the question that settles it.
     parts
         Each file's own record, if several were read together.
     earlier
@@ -52,6 +54,7 @@ class Reading(Displayed):
     earlier: "Reading | None" = None
     questions: tuple[Question, ...] = ()
     parts: "tuple[Reading, ...]" = ()
+    doubts: tuple[InputError, ...] = ()
 
     @staticmethod
     def of(source: object) -> "Reading | None":
@@ -82,16 +85,17 @@ class Reading(Displayed):
             for reason, rows in self.reasons.items()
         ]
 
-    def sentences(self) -> list[str]:
-        """What was done, a sentence for each step."""
-        lines = self.earlier.sentences() if self.earlier else []
+    def sentences(self, wording: Callable[[Question], str] = str) -> list[str]:
+        """What was done, a sentence for each step. `wording` is as for `InputError.worded`."""
+        lines = self.earlier.sentences(wording) if self.earlier else []
         lines.append(f"Read {counted(self.rows, 'row')} from {self.source}.")
         for name, header in self.columns.items():
             conversion = f" ({self.conversions[name]})" if name in self.conversions else ""
             lines.append(f"Took {name} from column {quoted(header)}{conversion}.")
         if self.unused:
             lines.append(f"Did not use {listed([quoted(header) for header in self.unused])}.")
-        return [*lines, *self.notes, *self.losses()]
+        doubts = (doubt.worded(wording) for doubt in self.doubts)
+        return [*lines, *self.notes, *doubts, *self.losses()]
 
     def __repr__(self) -> str:
         return "\n".join(self.sentences())
@@ -121,6 +125,7 @@ def combined(records: Sequence[Reading], source: str) -> Reading:
         reasons={reason: pd.Index(rows) for reason, rows in reasons.items()},
         notes=tuple(f"{listed(files, most=3)}: {note}" for note, files in notes.items()),
         parts=tuple(records),
+        doubts=tuple(doubt for record in records for doubt in record.doubts),
     )
 
 

@@ -12,7 +12,7 @@ import pandas as pd
 from hemaclone.io.cells.column import Column, Habits
 from hemaclone.io.cells.layout import Layout, find_table
 from hemaclone.io.errors import InputError, Question, SetAsideWarning
-from hemaclone.io.fields import Field
+from hemaclone.io.fields import Field, Text
 from hemaclone.io.record import Reading
 from hemaclone.io.sources import Source
 from hemaclone.io.units import is_measurement
@@ -155,7 +155,8 @@ class Table:
 
     def take(self, field: Field) -> Any:
         """The field's values, typed, converted and checked."""
-        if (column := self._find(field)) is None:
+        column = self._find(field)
+        if column is None or (field.required and len(self) and column.is_empty):
             raise self.lacks(field)
         self._taken[field.name] = column
         return field.read(column)
@@ -205,8 +206,14 @@ class Table:
     def lacks(self, field: Field, wanted: str | None = None) -> InputError:
         """The error for a column that is absent or empty. `wanted` can describe alternatives."""
         if column := self._find(field):
-            problem = f"{self.name}, column {quoted(column.header)} is empty. Fill it in."
-            return self._layout.error(problem, column=column.header, field=field.name)
+            others = tuple(header for header in self.header if header != column.header)
+            return self._layout.error(
+                f"{self.name}, column {quoted(column.header)} is empty.",
+                column=column.header,
+                field=field.name,
+                remedy="Fill it in",
+                question=Question("columns", field.name, others) if others else None,
+            )
         problem = f"no column for {wanted or field.name}"
         return self._layout.which_column(field.name, problem, f"Name one {quoted(field.name)}")
 
@@ -232,9 +239,15 @@ class Table:
         """Add a sentence to the reading record."""
         self._layout.notes.append(sentence)
 
-    def warn(self, sentence: str) -> None:
-        """Add a sentence to the reading record, and to the warning that `finish` gives."""
-        self._layout.warnings.append(sentence)
+    def warn(self, doubt: str | InputError) -> None:
+        """Add to the reading record, and to the warning that `finish` gives.
+
+        What an option would settle is given as an error, so that its question stays data.
+        """
+        if isinstance(doubt, str):
+            self._layout.warnings.append(doubt)
+        else:
+            self._layout.doubts.append(doubt.at())  # a copy, with no traceback to hold the cells
 
     def finish(self, values: Mapping[str, Any], *, keep_others: bool = False) -> pd.DataFrame:
         """The rows that were kept, with a RangeIndex and the reading record.
@@ -253,13 +266,14 @@ class Table:
         record = self._record(unused=() if keep_others else tuple(others.values()))
         if len(self) and not self.kept.any():
             raise self._layout.error(f"{self.name} has no usable rows. {' '.join(record.losses())}")
-        if losses := [*self._layout.warnings, *record.losses()]:
+        if losses := [*self._layout.warnings, *map(str, record.doubts), *record.losses()]:
             warnings.warn(f"{self.name}: {' '.join(losses)}", SetAsideWarning, stacklevel=3)
         if not self.kept.all():
             values = {name: column[self.kept] for name, column in values.items()}
         frame = _assemble(values)
         renamed = any(name != header for name, header in record.columns.items())
         changed = renamed or record.conversions or record.unused or record.reasons
+        changed = changed or record.doubts
         is_reread = self._earlier is not None and self._earlier.columns and not changed
         (self._earlier if self._earlier and is_reread else record).attach(frame)
         return frame
@@ -277,6 +291,7 @@ class Table:
             row_word=self._layout.row_word,
             earlier=self._earlier,
             questions=(*self._layout.questions, *inferred),
+            doubts=tuple(self._layout.doubts),
         )
 
     def _is_copy(self, one: int, other: int) -> bool:
@@ -285,24 +300,43 @@ class Table:
         return self.header[one] == self.header[other] and text(one).equals(text(other))
 
     def _find(self, field: Field) -> Column | None:
-        position = self._chosen.get(field.name)
-        for keys in () if field.name in self._chosen else field.keys:
-            found = [i for i, k in enumerate(self._keys) if k in keys]
-            found = [i for i in found if i not in {*self._chosen.values(), *self._ignored}]
-            if not all(self._is_copy(i, found[0]) for i in found[1:]):
-                headers = tuple(self.header[i] for i in found)
-                raise self._layout.error(
-                    f"columns {listed([*map(quoted, headers)])} could each be {field.name}.",
-                    field=field.name,
-                    remedy="Rename or remove all but one",
-                    question=Question("columns", field.name, headers, example=headers[0]),
-                )
-            if found:
-                position = found[0]
-                break
-        if position is None:
+        """The best column that has the field's name. An empty one yields to any that is not."""
+        if field.name in self._chosen:
+            position = self._chosen[field.name]
+            return None if position is None else self._column(field, position)
+        barred = {*self._chosen.values(), *self._ignored}
+        named = (
+            [i for i, k in enumerate(self._keys) if k in keys and i not in barred]
+            for keys in field.keys
+        )
+        ranks = [found for found in named if found]
+        if sum(map(len, ranks)) > 1:
+            filled = ([i for i in found if self._is_filled(field, i)] for found in ranks)
+            ranks = [next(filter(None, filled), ranks[0][:1])]
+        if not ranks:
             return None
-        return Column(self._layout, self._habits, position, field.name, self._units.get(field.name))
+        first, *rivals = ranks[0]
+        if not all(self._is_copy(i, first) for i in rivals):
+            headers = tuple(self.header[i] for i in ranks[0])
+            raise self._layout.error(
+                f"columns {listed([*map(quoted, headers)])} could each be {field.name}.",
+                field=field.name,
+                remedy="Rename or remove all but one",
+                question=Question("columns", field.name, headers, example=headers[0]),
+            )
+        return self._column(field, first)
+
+    def _column(self, field: Field, position: int) -> Column:
+        name = field.name
+        is_ours = self._layout.header[position] == name
+        was_read = is_ours and self._earlier is not None and name in self._earlier.columns
+        return Column(self._layout, self._habits, position, name, self._units.get(name), was_read)
+
+    def _is_filled(self, field: Field, position: int) -> bool:
+        column = self._column(field, position)
+        if isinstance(field, Text) and field.verbatim:  # "-" is an allele
+            return not column.is_empty or column.verbatim.null_count < len(self)
+        return not column.is_empty
 
 
 def _assemble(values: Mapping[str, Any]) -> pd.DataFrame:

@@ -19,8 +19,9 @@ class Unit:
     spellings
         Its other names in headers and cells.
     typical
-        A column that states no unit is in this one if most of its values are above the
-        first number and at most the second. Leave it out where values cannot tell.
+        The lowest and highest value to be expected in it. A column that states no unit is in this
+        one if all its values are in this range, and in no other unit's. Leave it out where values
+        cannot tell.
     """
 
     name: str
@@ -90,9 +91,12 @@ _TRILLIONS = Unit(
 )
 
 
-def _cells(label: str, spellings: str, codes: str, most: float) -> BloodCount:
-    """Cells in 10^9/L. Counts in a microlitre are a thousand times as large, which tells."""
-    units = replace(_BILLIONS, typical=(0, most)), replace(_ONES, typical=(most, 1000 * most))
+def _cells(
+    label: str, spellings: str, codes: str, most: float, either: tuple[float, float]
+) -> BloodCount:
+    """Cells in 10^9/L. A number within `either` may as well be of cells in a microlitre."""
+    low, high = either
+    units = replace(_BILLIONS, typical=(0, high)), replace(_ONES, typical=(low, 1000 * most))
     return BloodCount(label, spellings, codes, units, most)
 
 
@@ -102,7 +106,7 @@ BLOOD_COUNTS = {
         "rdw cv, red cell distribution width, red blood cell distribution width, "
         "erythrocyte distribution width, rbc distribution width",
         "788-0 30385-9 21000-5 30384-2 3019897 3015182 51277 52172 LBXRDW RDW-SD",
-        _PERCENT,
+        (replace(_PERCENT[0], typical=(0, 38)),),  # what is higher is as a rule RDW-SD, in fL
         maximum=50,
         minimum=5,
     ),
@@ -111,12 +115,14 @@ BLOOD_COUNTS = {
         "monocyte, mono, monos, amc",
         "742-7 743-5 26484-6 5905-5 26485-3 3033575 52074 51254 LBDMONO",
         most=500,
+        either=(50, 200),
     ),
     "platelets": _cells(
         "Platelets",
         "platelet, plt, plts, thrombocytes",
         "777-3 778-1 26515-7 3024929 3007461 51265 227457 LBXPLTSI",
         most=6000,
+        either=(3000, 6000),
     ),
     "rbc": BloodCount(
         "Red cells",
@@ -131,6 +137,7 @@ BLOOD_COUNTS = {
         "leucocyte",
         "6690-2 804-5 26464-8 3000905 3010813 51301 51300 220546 LBXWBCSI",
         most=1000,
+        either=(300, 1000),
     ),
     "haemoglobin": BloodCount(
         "Haemoglobin",
@@ -156,12 +163,14 @@ BLOOD_COUNTS = {
         "neutrophil, neut, neuts, anc, absolute neutrophil",
         "751-8 753-4 26499-4 770-8 26511-6 3013650 52075 51256 LBDNENO",
         most=500,
+        either=(50, 300),
     ),
     "lymphocytes": _cells(
         "Lymphocytes",
         "lymphocyte, lymph, lymphs",
         "731-0 732-8 26474-7 736-9 26478-8 3004327 51133 52769 51244 51245 LBDLYMNO",
         most=1000,
+        either=(200, 1000),
     ),
     "blasts": BloodCount(
         "Blasts",

@@ -22,12 +22,16 @@ NEGATIVE = (
 
 BELOW_LIMIT = _in_any_case("ND", "n.d.", "n.d", "N/D", "not detected")
 """What stands in place of a measurement too small to detect. As text, ND may be initials."""
-NOT_TESTED = _in_any_case("not done", "not tested", "not assessed")
-"""What says that no test was made."""
+NOT_TESTED = _in_any_case(
+    *("not done", "not tested", "not assessed", "[Not Evaluated]"),
+    *("pending", "equivocal", "indeterminate", "inconclusive"),
+)
+"""What says that no test was made, or that it gave no result."""
 BLANK = _in_any_case("", '""', "NA", "N/A", "n.a.", "#N/A", "<NA>", "NaN", "NaT", "null")
 """Spellings of an empty cell that mean nothing else."""
 UNKNOWN = (BLANK | NOT_TESTED) | _in_any_case(
     *("--", ".", "?", "missing", "unknown", "not known", "not available", "[Not Available]"),
+    *("'--", "[Not Applicable]", "[Unknown]", "[Discrepancy]"),  # GDC's and TCGA's
     *("not reported", "no data", "noagedata"),
 )
 """`BLANK`, `NOT_TESTED`, and whatever else says that a value is not known."""

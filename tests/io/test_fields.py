@@ -13,6 +13,8 @@ from hemaclone.io import common
 
 TIME = common.duration("time", ["os"])
 DEPTH = common.count("depth")
+NEUTROPHILS = common.blood_count("neutrophils")
+EVENT = io.Choice("event", options={0: ["alive"], 1: ["dead"]})
 SIZE = io.Number("size")
 
 
@@ -33,7 +35,10 @@ def read(field, header, cells, unit=None):
         (common.VAF, "VAF (%)", ["0.5", "0.2"], [0.005, 0.002]),
         (common.VAF, "%VAF", ["0.5"], [0.005]),
         (common.VAF, "vaf", ["0.5%", "12,5 %", "0"], [0.005, 0.125, 0]),
-        (common.VAF, "Variant allele fraction", ["12", "30", "0.5"], [0.12, 0.3, 0.005]),
+        (common.VAF, "Variant allele fraction", ["12", "30", "1"], [0.12, 0.3, 0.01]),
+        (common.VAF, "vaf", ["0", "0", "1.2"], [0, 0, 0.012]),
+        (common.AGE, "age", ["0", "70"], [0, 70]),
+        (NEUTROPHILS, "ANC", ["400"], [0.4]),
         (common.AGE, "AGE", ["61 years", "70", "n/a", "-"], [61, 70, np.nan, np.nan]),
         (common.AGE, "Age in months", ["720"], [60]),
         (TIME, "OS_YEARS", ["2"], [2]),
@@ -59,9 +64,15 @@ def test_numbers_and_units(field, header, cells, expected):
 @pytest.mark.parametrize(
     ("field", "header", "cells", "message"),
     [
-        (common.VAF, "vaf", ["0.1", "12", "0.3"], "row 3, column 'vaf': '12' is out of range"),
-        (common.VAF, "vaf", ["0.1", "1.2"], "row 3.*at most 1"),
-        (common.VAF, "vaf", ["0", "0", "1.2"], "row 4.*at most 1"),
+        (common.VAF, "vaf", ["0.1", "12", "0.3"], "row 3, column 'vaf': '12' does not look like"),
+        (common.VAF, "vaf", ["0.1", "1.2"], "row 3.*does not look like vaf in fraction"),
+        (common.VAF, "vaf", ["12", "30", "0.5"], "row 4.*does not look like vaf in percent"),
+        (common.VAF, "vaf", ["0.1", "-0.2"], "row 3.*at least 0"),
+        (common.HAEMOGLOBIN, "hb", ["128", "141", "9.5"], "row 4.*does not look like"),
+        (common.HAEMOGLOBIN, "Hb (g/L)", ["128", "141", "9.5"], "row 4.*out of range"),
+        (common.blood_count("platelets"), "PLT", ["250000", "141000", "95"], "row 4"),
+        (common.blood_count("rdw"), "RDW", ["42"], "does not look like rdw in percent"),
+        (NEUTROPHILS, "ANC", ["60"], "has no unit.*'cells/uL'"),
         (common.VAF, "vaf", ["12", "30", "140"], "row 4.*converted from percent"),
         (common.VAF, "vaf", ["12%", "0.3"], "row 3.*has no unit"),
         (common.VAF, "vaf", ["low"], "is not a number"),
@@ -70,7 +81,7 @@ def test_numbers_and_units(field, header, cells, expected):
         (common.blood_count("platelets"), "plt", ["<10"], "below a limit"),
         (common.blood_count("blasts"), "blasts", ["<5%"], "below a limit"),
         (common.AGE, "age", ["inf"], "not a finite number"),
-        (common.HAEMOGLOBIN, "hb", ["13", "12", "135"], "row 4.*out of range"),
+        (common.HAEMOGLOBIN, "hb", ["13", "12", "135"], "row 4.*does not look like"),
         (TIME, "os", ["12", "30"], "has no unit.*'months'"),
         (DEPTH, "depth", ["12.5"], "not a whole number"),
         (SIZE, "size", ["1,234", "5"], "decimal comma or a thousands separator"),
@@ -118,6 +129,68 @@ def test_an_unused_column_that_could_be_the_id_is_asked_about(cells):
         answered = io.Table(frame, fields, columns={"person": answer})
         answered.insist_on_id(common.PERSON)
         assert answered.has(common.PERSON) == bool(answer)
+
+
+@pytest.mark.parametrize("field", [common.VAF, *common.BLOOD_COUNTS], ids=lambda field: field.name)
+@given(st.lists(st.sampled_from([0, 0.4, 1, 9.5, 25, 42, 128, 400, 4000, 250_000]), max_size=3))
+@settings(deadline=None, max_examples=40)
+def test_a_row_alone_never_has_another_value_than_in_its_table(field, cells):
+    def values(cells):
+        return io.Table(pd.DataFrame({field.name: cells}), may_be_empty=True).glance(field)
+
+    if (together := values(cells)) is not None:
+        for cell, value in zip(cells, together, strict=True):
+            assert (alone := values([cell])) is None or alone[0] == value
+
+
+def test_what_a_reader_gave_is_not_asked_about_again():
+    people = io.read_people(pd.DataFrame({"ID": ["a"], "WBC (10^9/L)": [400]}))
+    assert io.read_people(people)["wbc"].tolist() == [400]
+
+
+def test_a_stated_unit_may_not_contradict_the_header():
+    with pytest.raises(io.InputError, match="header says months, but years was stated") as caught:
+        read(TIME, "OS_MONTHS", ["18"], "years")
+    assert read(TIME, "OS_MONTHS", ["18"], *caught.value.question.choices) == [1.5]
+
+
+@pytest.mark.parametrize(
+    ("codes", "cells"),
+    [
+        ("1=0, 2=1", ["1", "2.0"]),
+        ("0=1, 1=0", ["1.0", "0"]),
+        ("1=alive; 10=dead", ["1.0", "10"]),
+        ("1 0=alive, 10=dead", ["1 0", "10.0"]),
+        ("well, at home=alive, >=2=dead", ["well, at home", ">=2"]),
+    ],
+)
+def test_each_code_keeps_its_own_meaning(codes, cells):
+    assert read(EVENT, "event", cells, codes) == [0, 1]
+
+
+@pytest.mark.parametrize(("codes", "message"), [("1=0, 2=1", "'0' is not"), ("1=0, 1=1", "two")])
+def test_codes_that_leave_a_doubt_are_refused(codes, message):
+    with pytest.raises(io.InputError, match=message):
+        read(EVENT, "event", ["0", "1"], codes)
+
+
+def test_an_empty_column_never_hides_a_usable_one_or_passes_for_a_needed_one():
+    depth = common.count("depth", ["dp"], preferred=["t_depth"], required=True)
+    frame = pd.DataFrame({"t_depth": ["NA", ""], "depth": None, "DP": [80, 90]})
+    assert io.read_table(frame, [depth])["depth"].tolist() == [80, 90]
+    with pytest.raises(io.InputError, match="'t_depth' is empty") as caught:
+        io.read_table(frame.rename(columns={"DP": "cover"}), [depth])
+    assert "cover" in caught.value.question.choices
+
+
+def test_the_question_in_a_warning_stays_data():
+    opened = io.Table(table("size", ["1"]), [SIZE])
+    question = io.Question("columns", "size", ("n",))
+    opened.warn(io.InputError("Left out n.", question=question))
+    with pytest.warns(io.SetAsideWarning, match="Left out n. Pass columns="):
+        record = io.reading(opened.finish(opened.take_all([SIZE])))
+    assert [doubt.question for doubt in record.doubts] == [question]
+    assert record.sentences(lambda asked: f"pick {asked.field}")[-1] == "Left out n. Pick size."
 
 
 def test_stated_units_settle_what_the_table_cannot():

@@ -59,7 +59,7 @@ def test_merged_cells_count_for_each_of_their_rows(tmp_path):
         ),
         (io.read_variants, "ID,Age,Months,Gene\nA,70,0,TET2\nA,70,24,TET2", "has the same age"),
         (io.read_variants, "ID,VAF 1,VAF 2\nA,0.1,0.2", "are 'ID', 'VAF 1' and 'VAF 2'. Name"),
-        (io.read_people, "ID,Neutrophils,WBC\nA,60,7", "more than the white cell count"),
+        (io.read_people, "ID,Neutrophils,WBC\nA,60,7\nB,4,8", "more than the white cell count"),
         (mpn.read_patients, "Age,Mutation,VAF\n70,V617F,12\n60,CALR type 1,30", "a second gene"),
         (mpn.read_patients, "Age,JAK2 VAF,CALR VAF\n70,12,\n60,,30", "could each be vaf"),
     ],

@@ -147,11 +147,43 @@ def test_the_sheet_with_the_fields_is_read_and_two_are_asked_about():
     assert len(io.read_table(both, FIELDS, sheet="CALR")) == 1
 
 
-def test_a_small_percentage_in_a_workbook_may_be_a_formatted_fraction():
-    book = upload(workbook(data=[["age", "VAF (%)"], [61, 0.12]]))
-    with pytest.raises(io.InputError, match="fraction shown as one"):
-        io.read_table(book, FIELDS)
-    assert io.read_table(book, FIELDS, units={"vaf": "fraction"})["vaf"].tolist() == [0.12]
+def with_cell(place, value, number_format="General"):
+    """A workbook of one person, with one more cell."""
+    content = BytesIO()
+    with xlsxwriter.Workbook(content, {"in_memory": True}) as book:
+        sheet = book.add_worksheet()
+        sheet.write_row("B2", ["age", "VAF (%)"])
+        sheet.write_row("B3", [61, 12])
+        sheet.write(place, value, book.add_format({"num_format": number_format}))
+    return io.Upload("one.xlsx", content.getvalue())
+
+
+@pytest.mark.parametrize(
+    ("value", "number_format", "vaf"),
+    [
+        (0.15, "0%", 0.15),
+        (0.0015, "0%", 0.0015),
+        (0.15, "0.0%;[Red]-0.0%", 0.15),
+        (0.15, '0.00"%"', 0.0015),
+        (15, r"0\%", 0.15),
+        (0.15, "0.00_%", 0.0015),
+        (0.15, "General", 0.0015),
+    ],
+)
+def test_a_cell_means_what_the_spreadsheet_shows(value, number_format, vaf):
+    book = with_cell("C3", value, number_format)
+    assert io.read_table(book, FIELDS)["vaf"].tolist() == pytest.approx([vaf])
+
+
+def test_zeros_that_a_format_puts_before_a_code_are_kept():
+    assert io.read_table(with_cell("B3", 7, "000"))["age"].tolist() == ["007"]
+
+
+@pytest.mark.parametrize("place", ["Z1048576", "XFD1048576", "XFD500"])
+def test_a_stray_far_cell_is_named_before_it_fills_memory(place):
+    with pytest.raises(io.InputError, match=f"as far as {place}, but"):
+        io.read_table(with_cell(place, " "))
+    assert len(io.read_table(with_cell(place, None, "0%"))) == 1  # a format alone fills nothing
 
 
 def test_size_limits_hold_for_uploads_files_and_what_they_unpack_to(monkeypatch, tmp_path):

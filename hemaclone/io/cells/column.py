@@ -58,6 +58,7 @@ class Column:
     position: int
     name: str
     unit: str | None = None
+    was_read: bool = False  # whether a reader made it, so that it is in our unit already
     notes: list[str] = field(default_factory=list)
     questions: list[Question] = field(default_factory=list)
     limits: np.ndarray | None = None  # those that cells such as <1% state
@@ -124,11 +125,16 @@ class Column:
         self, where: np.ndarray, problem: str, remedy: str = "", question: Question | None = None
     ) -> None:
         """Raise for the first of these rows. `problem` follows the cell's value in the message."""
-        if not where.any():
-            return
+        if where.any():
+            raise self.error(where, problem, remedy, question)
+
+    def error(
+        self, where: np.ndarray, problem: str, remedy: str = "", question: Question | None = None
+    ) -> InputError:
+        """The error that `refuse` raises."""
         first, others = int(where.argmax()), int(where.sum()) - 1
         cell = self.cells.iloc[first] if isinstance(self.cells, pd.Series) else self.cells[first]
-        raise self.layout.error(
+        return self.layout.error(
             f"{quoted(cell)} {problem}",
             row=self.layout.rows[first],
             column=self.origins[first % len(self.origins)],
@@ -138,10 +144,10 @@ class Column:
             question=question,
         )
 
-    def wrong_unit(self, problem: str, question: Question) -> InputError:
+    def wrong_unit(self, problem: str, question: Question, remedy: str = "") -> InputError:
         """The error for a stated unit that cannot be the column's."""
         return self.layout.error(
-            problem, column=self.origins[0], field=self.name, question=question
+            problem, column=self.origins[0], field=self.name, remedy=remedy, question=question
         )
 
     def plain_numbers(self, *, whole: bool) -> Any:

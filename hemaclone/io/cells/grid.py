@@ -3,23 +3,22 @@
 import codecs
 import csv
 import re
-import zipfile
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
-from io import BytesIO, StringIO
+from io import StringIO
 from itertools import islice, zip_longest
-from typing import Any
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 
+from hemaclone.io.cells.workbook import SIGNATURES, read_sheets
 from hemaclone.io.errors import InputError
-from hemaclone.io.sources import Upload, check_size
+from hemaclone.io.sources import Upload
 from hemaclone.text import quoted
 
 TOP_ROWS = 200
@@ -28,7 +27,6 @@ TOP_ROWS = 200
 _SAMPLE_BYTES = 1 << 20
 # A table has too few words to tell code pages apart, so only the commonest is offered.
 _ENCODINGS = ["utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252"]
-_ZIP, _OLD_EXCEL = b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
 
 
 @dataclass
@@ -40,6 +38,7 @@ class Grid:
     separator: str | None = None
     widths: np.ndarray | None = None  # fields in each line of delimited text, empty ones included
     encoding: str | None = None
+    hides_formats: bool = False  # a workbook, in which 0.12 may be shown as 12% for all we know
 
     def rows(self, positions: Sequence[int] | np.ndarray) -> list[tuple[str, ...]]:
         if len(positions) <= 2:  # `take` joins a column's chunks first, which a wide table feels
@@ -58,7 +57,7 @@ class Grid:
 
 def read_grids(file: Upload) -> list[Grid]:
     """One grid for a text file, and one for each visible sheet of a workbook."""
-    if file.content.startswith((_ZIP, _OLD_EXCEL)):
+    if file.content.startswith(SIGNATURES):
         return _read_workbook(file)
     try:
         return [_read_delimited(file)]
@@ -70,39 +69,11 @@ def read_grids(file: Upload) -> list[Grid]:
 
 
 def _read_workbook(file: Upload) -> list[Grid]:
-    from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
-
-    try:
-        if file.content.startswith(_ZIP):
-            with zipfile.ZipFile(BytesIO(file.content)) as archive:
-                check_size(file.name, sum(part.file_size for part in archive.infolist()))
-        book = CalamineWorkbook.from_filelike(BytesIO(file.content))
-        sheets = {
-            sheet.name: _unmerged_rows(book.get_sheet_by_name(sheet.name))
-            for sheet in book.sheets_metadata
-            if sheet.visible == SheetVisibleEnum.Visible
-        }
-    except (CalamineError, zipfile.BadZipFile) as error:
-        raise InputError(
-            f"{file.name} is not a workbook that can be opened ({error}). Unpack it if it is a "
-            "zip archive; otherwise save it again, with no password, as .xlsx or .csv."
-        ) from error
+    sheets, knows_formats = read_sheets(file)
     return [
-        Grid([_cell_texts(cells) for cells in zip(*rows, strict=True)], sheet=name)
+        Grid([*map(_cell_texts, zip(*rows, strict=True))], name, hides_formats=not knows_formats)
         for name, rows in sheets.items()
     ]
-
-
-def _unmerged_rows(sheet: Any) -> list[list[object]]:
-    """A sheet's rows, with a cell that is merged down a column repeated in each of them."""
-    from python_calamine import CalamineError
-
-    rows = sheet.to_python(skip_empty_area=False)
-    with suppress(CalamineError):  # it does not know the merged cells of an .ods
-        for (top, left), (bottom, right) in sheet.merged_cell_ranges or ():
-            for row in rows[top + 1 : bottom + 1] if left == right else ():
-                row[left : left + 1] = rows[top][left : left + 1]
-    return rows
 
 
 def _cell_texts(cells: Sequence[object]) -> pa.ChunkedArray:

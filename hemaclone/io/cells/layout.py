@@ -40,9 +40,10 @@ class Layout:
     cells: list[pa.ChunkedArray] | pd.DataFrame
     rows: pd.Index  # what the user calls each row
     row_word: str = "row"
-    from_workbook: bool = False
+    hides_formats: bool = False
     notes: list[str] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
+    doubts: list[InputError] = field(default_factory=list)  # warnings that an option would settle
     summary_rows: list[int] = field(default_factory=list)
     stacked: dict[str, list[str]] = field(default_factory=dict)  # header -> those it was made from
     unstacked_header: list[str] | None = None
@@ -310,7 +311,7 @@ def _from_grid(name: str, grid: Grid, start: int, skipped: int) -> Layout:
         labels,
         [cells[i] for i in kept],
         pd.Index(body + shift),
-        from_workbook=grid.sheet is not None,
+        hides_formats=grid.hides_formats,
         notes=notes,
         summary_rows=[at + shift for at in summaries],
     )
