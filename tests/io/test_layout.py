@@ -6,6 +6,7 @@ from io import BytesIO
 
 import pandas as pd
 import pytest
+import xlsxwriter
 
 from hemaclone import io
 from hemaclone.io import common, sources

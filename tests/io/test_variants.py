@@ -124,7 +124,9 @@ def test_wide_tables(header, values, options):
 
 
 def test_visits_share_one_unit_and_an_uncalled_one_is_not_zero():
-    variants = read("gene,VAF_1,VAF_2\nTET2,0.5,4\nJAK2,,8\nCBL,0,9\nTP53,,")
+    variants = read(
+        "gene,VAF_1,VAF_2\nTET2,0.5,4\nJAK2,,8\nCBL,0,9\nTP53,,", units={"vaf": "percent"}
+    )
     assert rows(variants, "gene visit vaf") == [
         *[["TET2", "1", 0.005], ["TET2", "2", 0.04], ["JAK2", "2", 0.08]],
         *[["CBL", "1", 0], ["CBL", "2", 0.09], ["TP53", "1", None]],
