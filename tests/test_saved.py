@@ -65,6 +65,7 @@ def test_a_damaged_file_gets_a_clear_error(tmp_path, kind, damage, message):
 # Edits that leave a file which `save` could have written, by the last key above the edit.
 NULLABLE = {
     "fitness prior": {"depth"},
+    "signature classifier": {"deviance", "data"},  # a fit on the grid may not have converged
     "subgroup mixture": {"seed"},
     "myeloid subgroup model": {"seed", "data"},  # a median or an interval may be unknown
 }
@@ -73,7 +74,7 @@ ANY_LENGTH = {
     "myeloid subgroup model": {"doubts", "cuts"},
     "checkpoint of fit_abc": {"history"},
 }
-NOT_YET = {"signature classifier", "health-record model"}
+NOT_YET = {"health-record model"}
 
 
 def places(part, rng, above=""):

@@ -20,6 +20,36 @@ from hemaclone.text import Displayed, counted, listed, quoted
 FEWEST_SHARED = 100
 KIND = "signature classifier"
 _SETTINGS = ("alpha", "penalty", "standardise", "cohort")
+_LAYOUT = {
+    "alpha": float,
+    "penalty": float,
+    "standardise": bool,
+    "cohort": str,
+    "intercepts": [float, "columns of genes"],
+    "coefficients": saved.table({str: float}, rows="genes", index=str),
+    "centroids": [float, "genes", "columns of genes"],
+    "spread": [float, "genes"],
+    "deviance": saved.Maybe(
+        {
+            "index": [float, "penalties"],
+            "columns": [float, "alphas"],
+            "data": [float | None, "penalties", "alphas"],
+        }
+    ),
+    "training": saved.Maybe(
+        {
+            "values": saved.table({str: float}, rows="offered", index=str),
+            "labels": [int, "columns of offered"],
+        }
+    ),
+    "reference": saved.Maybe(
+        {
+            "locations": saved.table({"median": float, "sd": float}, rows="located", index=str),
+            "top": [float],
+            "cutoff": float,
+        }
+    ),
+}
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -278,7 +308,7 @@ class Classifier(Displayed):
             spread = pd.Series(content["spread"], genes, float)
             return cls(intercepts, coefficients, centroids, spread, **fields)
 
-        return saved.load(path, KIND, build)
+        return saved.load(path, KIND, build, _LAYOUT)
 
     def __repr__(self) -> str:
         frozen = f" Frozen on {len(self.reference.top):,} samples." if self.reference else ""
