@@ -152,3 +152,10 @@ def test_what_is_written_is_read(sets):
 def test_bad_files_are_refused(text, message):
     with pytest.raises(InputError, match=message):
         read_gmt(Upload("sets.gmt", text.encode()))
+
+
+def test_an_infinite_t_is_refused():
+    genes = [f"G{n}" for n in range(40)]
+    ranks = pd.DataFrame({"subtype": "A", "gene": genes, "t": [np.inf, *range(1, 40)], "q": 0.5})
+    with pytest.raises(InputError, match="t is infinite for 'G0'"):
+        gsea(ranks, {"set": genes[::2]})

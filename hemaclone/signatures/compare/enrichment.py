@@ -103,6 +103,11 @@ def gsea(
     tables = {}
     for subtype, genes, members in _by_subtype(differential, gene_sets, sizes):
         t, symbols, names = genes["t"].to_numpy(), genes["gene"].to_numpy(str), list(members)
+        if np.isinf(t).any():  # it would outweigh every other gene, and the sampler never ends
+            raise InputError(
+                f"t is infinite for {examples(symbols[np.isinf(t)].tolist())}. Rank by the test "
+                "statistic itself, or raise p-values of 0 to the smallest of the others."
+            )
         rows = {}
         for start in range(0, len(names), _SETS_AT_ONCE):
             some = {name: symbols[members[name]].tolist() for name in names[start:][:_SETS_AT_ONCE]}

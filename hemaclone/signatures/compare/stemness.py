@@ -4,7 +4,7 @@ import warnings
 
 import pandas as pd
 
-from hemaclone.io import InputError, SetAsideWarning
+from hemaclone.io import InputError, Question, SetAsideWarning
 from hemaclone.signatures.matrix import checked, examples
 from hemaclone.text import counted, listed
 from hemaclone.uncertainty import DoubtfulResultWarning
@@ -68,7 +68,9 @@ def lsc17(expression: pd.DataFrame, *, allow_missing: bool = False) -> pd.Series
         fact = f"{len(values)} of the 17 LSC17 genes, without {listed(missing, most=17)}"
         if not allow_missing:
             raise InputError(
-                f"The expression matrix has {fact}. Pass allow_missing=True for a partial score."
+                f"The expression matrix has {fact}, so it can give only a partial score.",
+                remedy="Add the missing genes",
+                question=Question("allow_missing"),
             )
         warnings.warn(f"This partial score uses {fact}.", DoubtfulResultWarning, stacklevel=2)
     score = (pd.Series(LSC17_WEIGHTS)[values.index] @ values).rename("LSC17").rename_axis("sample")
