@@ -15,6 +15,7 @@ from .matrix import principal_components as principal_components
 from .matrix import rows_for as rows_for
 from .read.clinical import read_clinical as read_clinical
 from .read.expression import read_expression as read_expression
+from .read.genes import read_mapping as read_mapping
 from .read.gmt import read_gmt as read_gmt
 from .simulation import simulate as simulate
 from .simulation import simulate_gene_sets as simulate_gene_sets

@@ -1,5 +1,6 @@
 """An expression matrix: its checks, its samples' labels and its genes' summaries."""
 
+import re
 import warnings
 from collections.abc import Iterable
 from functools import lru_cache
@@ -13,6 +14,7 @@ from hemaclone.text import counted, listed, quoted
 from hemaclone.vocabulary import normalise_gene
 
 HIGHEST_LOG = 50  # 2**50 reads are more than any sequencer gives
+_BARCODE = re.compile(r"(TCGA|TARGET)([-.]\w+){2,}")
 _symbol = lru_cache(100_000)(normalise_gene)
 
 
@@ -56,6 +58,8 @@ def match_samples(
     if not isinstance(labels, pd.Series):
         raise InputError(f"Give the {label} labels as a Series indexed by sample name.")
     here, there = _names(samples, f"the {table}"), _names(labels.index, f"the {label} labels")
+    if not here.isin(there).any():
+        here, there = _at_one_depth(here, there)
     found = there.get_indexer(here)
     if not (found >= 0).any():
         raise InputError(
@@ -71,6 +75,18 @@ def match_samples(
             message = f"Left out {counted(len(names), 'sample')} {reason}: {examples(names)}."
             warnings.warn(message, SetAsideWarning, stacklevel=3)
     return np.flatnonzero(kept), groups[kept]
+
+
+def _at_one_depth(here: pd.Index, there: pd.Index) -> tuple[pd.Index, pd.Index]:
+    """TCGA's barcodes cut to one length, since a sample's barcode opens with its patient's."""
+    if here.empty or there.empty or not all(map(_BARCODE.fullmatch, [*here, *there])):
+        return here, there
+    parts = [names.str.split(r"[-.]") for names in (here, there)]  # R turns dashes into dots
+    depth = min(len(barcode) for barcodes in parts for barcode in barcodes)
+    here, there = (pd.Index(["-".join(each[:depth]) for each in barcodes]) for barcodes in parts)
+    for names in here, there:
+        require_distinct(names, "More than one sample belongs to", "Keep one for each patient.")
+    return here, there
 
 
 def per_sample(values: Iterable[object], expression: pd.DataFrame, what: str) -> pd.Series:

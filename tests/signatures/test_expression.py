@@ -14,6 +14,7 @@ from hypothesis import strategies as st
 from hemaclone import io
 from hemaclone.signatures.read import cells as expression_table
 from hemaclone.signatures.read.expression import read_expression
+from hemaclone.signatures.read.genes import read_mapping
 
 pytestmark = pytest.mark.filterwarnings("error::UserWarning", "error::RuntimeWarning")
 
@@ -234,7 +235,7 @@ def test_the_manuals_example(tmp_path, monkeypatch):
     [
         ("id,B1,B2\nA1,1.5,2\nA2,3,4", "orientation", ("genes in rows", "genes in columns"), None),
         ("gene,a\nMPO,1\nHLF,12", "scale", ("counts", "linear", "log"), None),
-        ("gene,a\nMPO,-1.5\nHLF,999", "scale", ("counts", "linear", "log"), 3),
+        ("gene,a\nMPO,-1.5\nHLF,999", "scale", ("linear",), 3),
         ("ID_REF,a\np1,1.5", "mapping", (), None),
     ],
 )
@@ -244,3 +245,152 @@ def test_a_refusal_carries_its_question(text, option, choices, row):
     error = caught.value
     assert (error.question.option, error.question.choices, error.row) == (option, choices, row)
     assert "=" not in error.problem
+
+
+def answers(text, **options):
+    """The result of each choice that the reader offers."""
+    with pytest.raises(io.InputError) as caught:
+        read(text, **options)
+    asked = caught.value.question
+    assert caught.value.source == "matrix.csv"
+    return {
+        choice: read(
+            text, **options, **{asked.option: {asked.field: choice} if asked.field else choice}
+        )
+        for choice in asked.choices
+    }
+
+
+@pytest.mark.parametrize("scale", ["counts", "linear", "log"])
+@pytest.mark.parametrize("identifier", ["ENSG00000185291.12_PAR_Y", ""])
+def test_an_empty_copy_on_y_does_not_halve_a_gene(scale, identifier):
+    expression = read(
+        "gene_id,gene_name,a,b\nENSG00000005381.8,MPO,10,30\n"
+        f"ENSG00000185291.12,IL3RA,10,30\n{identifier},IL3RA,0,0",
+        scale=scale,
+    )
+    assert expression.loc["IL3RA"].tolist() == expression.loc["MPO"].tolist()
+
+
+def test_counts_of_one_gene_are_added_and_a_gap_leaves_the_sum_unknown():
+    expression = read("gene,a,b\nMPO,100,100\nHLF,400,400\nMPO,300,")
+    assert expression.loc["MPO", "a"] == expression.loc["HLF", "a"] == np.log2(500_001)
+    assert np.isnan(expression.loc["MPO", "b"])
+
+
+SYMBOLS = {"ENST00000000001": "MPO", "ENST00000000002": "MPO", "ENST00000000003": "HLF"}
+
+
+@pytest.mark.parametrize(
+    ("header", "row", "measures"),
+    [
+        ("Name Length EffectiveLength TPM NumReads", "{} 900 750.5 {} {}", ["TPM", "NumReads"]),
+        (
+            "target_id length eff_length tpm est_counts",
+            "{}|x|y 900 7.5 {} {}",
+            ["tpm", "est_counts"],
+        ),
+        (
+            "transcript_id length effective_length TPM expected_count FPKM IsoPct",
+            "{} 900 750.5 {} {} 2.5 50",
+            ["TPM", "expected_count", "FPKM"],
+        ),
+    ],
+    ids=["Salmon", "kallisto", "RSEM"],
+)
+def test_a_quantifiers_file_is_one_sample_whose_transcripts_add_up(header, row, measures):
+    values = zip(SYMBOLS, [2.5, 4.5, 3], [100, 200, 700], strict=True)
+    lines = [header, *(row.format(f"{name}.4", *rest) for name, *rest in values)]
+    found = answers("\n".join(lines).replace(" ", "\t"), mapping=SYMBOLS)
+    assert list(found) == measures
+    assert found[measures[0]].to_dict() == {"matrix": {"HLF": 2, "MPO": 3}}
+    assert found[measures[1]].loc["MPO"].tolist() == pytest.approx([np.log2(300_001)])
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "N_unmapped,500,500,500\nN_noFeature,90,900,95\nMPO,750,4,100\nHLF,250,1,900",
+        "# gene-model: GENCODE v36\n"
+        "gene_id,gene_name,unstranded,stranded_first,stranded_second,tpm_unstranded\n"
+        "N_unmapped,,500,500,500,\nENSG00000005381.8,MPO,750,4,100,5.5\n"
+        "ENSG00000108924.14,HLF,250,1,900,2.5",
+    ],
+    ids=["STAR", "GDC"],
+)
+def test_stars_strands_are_one_sample_without_its_tallies(text):
+    with pytest.warns(io.SetAsideWarning, match="a tally of reads"):
+        found = answers(text.replace(",", "\t"))
+    assert list(found)[:3] == ["unstranded", "stranded_first", "stranded_second"]
+    assert (2 ** found["unstranded"].loc["MPO"]).tolist() == pytest.approx([750_001])
+    assert (2 ** found["stranded_second"].loc["MPO"]).tolist() == pytest.approx([100_001])
+
+
+def test_two_measures_of_each_sample():
+    found = answers("gene,a_count,a_FPKM,b_count,b_FPKM\nMPO,900,63.5,80,31.5\nHLF,100,1.5,20,3.5")
+    assert {measure: list(matrix) for measure, matrix in found.items()} == {
+        "count": ["a", "b"],
+        "FPKM": ["a", "b"],
+    }
+    assert found["FPKM"].loc["MPO"].tolist() == np.log2([64.5, 32.5]).tolist()
+    assert io.reading(found["FPKM"]).answer("measure") == "FPKM"
+
+
+@pytest.mark.parametrize(
+    ("header", "samples"),
+    [
+        ("a,Detection Pval,b,Detection Pval", ["a", "b"]),
+        ("a.AVG_Signal,a.Detection Pval,a.BEAD_STDERR,a.Avg_NBEADS", ["a.AVG_Signal"]),
+        ("baseMean,HSC_vs_GMP.log2FoldChange,HSC_vs_GMP.padj,a", ["a"]),
+        ("VALUE,DETECTION P-VALUE,Start,End", ["matrix"]),
+        ("T,B,F,Z", ["T", "B", "F", "Z"]),
+        ("a_TPM,b_TPM,c_TPM,d_TPM", ["a_TPM", "b_TPM", "c_TPM", "d_TPM"]),
+    ],
+)
+def test_only_samples_become_samples(header, samples):
+    assert list(read(f"gene,{header}\nMPO,1.5,0.1,2.5,0.2\nHLF,3.5,0.3,4.5,0.4")) == samples
+
+
+@pytest.mark.parametrize(
+    "header",
+    [
+        "baseMean,log2FoldChange,lfcSE,stat,pvalue,padj",
+        "logFC,AveExpr,t,P.Value,adj.P.Val,B",
+        "logFC,unshrunk.logFC,logCPM,LR,PValue,FDR",
+    ],
+    ids=["DESeq2", "limma", "edgeR"],
+)
+def test_a_table_of_results_has_no_samples(header):
+    with pytest.raises(io.InputError, match="no columns of numbers that are samples"):
+        read(f"gene,{header}\nMPO,1.5,2.5,3.5,0.1,0.2,0.3")
+
+
+def test_intensities_below_the_background_count_as_zero():
+    text = "gene,a,b\nMPO,1023,-20\nHLF,-7,32767"
+    with pytest.warns(io.SetAsideWarning, match="2 negative values for 0"):
+        found = answers(text)
+    assert {scale: matrix.to_numpy().tolist() for scale, matrix in found.items()} == {
+        "linear": [[0, 15], [10, 0]]
+    }
+    with pytest.raises(io.InputError, match=r"'1023' is too large.*scale='linear'"):
+        read(text, scale="log")
+
+
+def test_two_columns_that_could_name_the_rows_are_asked_about():
+    found = answers("one,other,a\nMPO,HLF,1.5\nKIT,ERG,2.5")
+    assert [matrix["a"].idxmin() for matrix in found.values()] == ["MPO", "HLF"]
+    found = answers("tube,donor code 2,MPO\nt1,x,1.5\nt2,y,2.5")
+    assert [list(matrix) for matrix in found.values()] == [["t1", "t2"], ["x", "y"]]
+    with pytest.raises(io.InputError, match="no column for gene"):
+        read("one,a\nMPO,1.5", columns={"gene": None})
+
+
+def test_a_mapping_asks_for_its_columns():
+    file = io.Upload("map.csv", b"spot,probe code,locus\n1,p1,MPO\n2,p2,HLF")
+    with pytest.raises(io.InputError) as caught:
+        read("id,a\np1,1.5", mapping=file)
+    assert (caught.value.source, caught.value.question.field) == ("map.csv", "symbol")
+    mapping = read_mapping(file, columns={"id": "probe code", "symbol": "locus"})
+    expression = read("id,a\np1,1.5", mapping=mapping)
+    assert expression["a"].to_dict() == {"MPO": 1.5}
+    assert "symbols from map.csv" in str(io.reading(expression))

@@ -13,8 +13,8 @@ from hypothesis.extra.numpy import arrays
 from numpy.testing import assert_allclose
 from scipy import stats
 
-from hemaclone.io import InputError
-from hemaclone.signatures import mutation_tests
+from hemaclone.io import InputError, Upload
+from hemaclone.signatures import mutation_tests, read_clinical
 from hemaclone.signatures.compare import fisher
 
 SUBTYPES = pd.Series(pd.Categorical(["HSC"] * 4 + ["GMP"] * 4, ["HSC", "GMP", "MEP"]))
@@ -110,3 +110,23 @@ def test_a_variable_with_one_level_is_no_test():
 def test_a_measurement_is_refused():
     with pytest.raises(InputError, match="'age' has 30 different values"):
         mutation_tests(pd.Series(["a", "b"] * 15), pd.DataFrame({"age": range(30)}))
+
+
+@pytest.mark.filterwarnings("ignore:.*mostly numbers")
+@pytest.mark.parametrize("absent", ["ND", "not detected", "neg", "WT"])
+@pytest.mark.parametrize("unknown", ["", "not done", "NA", "Failed", "pending"])
+def test_three_states_come_through_the_clinical_table(absent, unknown):
+    cells = [1, 1, 1, unknown, absent, absent, 0, 1]
+    text = "sample,A\n" + "\n".join(f"{at},{cell}" for at, cell in enumerate(cells))
+    result = mutation_tests(SUBTYPES, read_clinical(Upload("calls.csv", text.encode()))).iloc[0]
+    assert result[["n", "unknown", "share_HSC", "share_GMP"]].tolist() == [7, 1, 1, 0.25]
+
+
+def test_tcga_samples_meet_their_patients():
+    calls = pd.DataFrame({"sample": [f"TCGA-AB-280{n}" for n in range(8)], "A": [1] * 4 + [0] * 4})
+    subtypes = SUBTYPES.rename("TCGA.AB.280{}.03A".format)
+    assert mutation_tests(subtypes, calls[::-1]).loc[0, ["n", "share_HSC"]].tolist() == [8, 1]
+    with pytest.raises(InputError, match="More than one sample belongs to 'TCGA-AB-2800'"):
+        mutation_tests(subtypes.rename({"TCGA.AB.2801.03A": "TCGA.AB.2800.11A"}), calls)
+    with pytest.raises(InputError, match="share no sample names"):
+        mutation_tests(SUBTYPES.rename("TCGA-CD-280{}-03".format), calls)

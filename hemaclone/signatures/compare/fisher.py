@@ -9,7 +9,7 @@ from hemaclone.parallel import Seed
 from hemaclone.signatures.compare.differential import q_values
 from hemaclone.signatures.matrix import examples, match_samples
 from hemaclone.text import quoted
-from hemaclone.vocabulary import BELOW_LIMIT, MISSING, NEGATIVE, POSITIVE
+from hemaclone.vocabulary import MISSING, NEGATIVE, POSITIVE, UNDETECTED
 
 MAX_LEVELS = 20
 """The most levels of a variable. A column with more is a measurement or an identifier."""
@@ -20,8 +20,8 @@ DRAWS = 100_000
 _MAX_PARTS = 1_000_000
 _TIE = 1e-7  # log probabilities this close are equal, as in R
 _MEANINGS = {
-    **dict.fromkeys(map(str.casefold, MISSING | BELOW_LIMIT)),  # ND may also be "not done"
-    **dict.fromkeys([*NEGATIVE, "0", "none", "not detected"], "no"),
+    **dict.fromkeys(map(str.casefold, [*MISSING, "failed"])),
+    **dict.fromkeys([*NEGATIVE, *map(str.casefold, UNDETECTED), "0", "none"], "no"),
     **dict.fromkeys([*POSITIVE, "1", "+"], "yes"),
 }
 
@@ -35,8 +35,8 @@ def mutation_tests(subtypes: pd.Series, mutations: pd.DataFrame, *, rng: Seed = 
         Indexed by sample name. Every label counts, so drop "UC" first to leave those samples out.
     mutations
         Samples x variables, with names in the index or a ``sample`` column. A variable is 0/1,
-        yes/no, wild type/mutated or up to 20 levels. Empty cells and words such as "unknown" are
-        left out of that variable's test.
+        yes/no, wild type/mutated or up to 20 levels. "ND" and "not detected" are absent. Empty
+        cells and words such as "not done" are unknown, and left out of that variable's test.
     rng
         Seeds the tables that are too large to enumerate, whose p is at least 1 in 100,001.
 

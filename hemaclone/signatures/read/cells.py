@@ -1,7 +1,7 @@
 """The cells of an expression matrix: which columns are labels, and the rest as numbers."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -9,15 +9,18 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from hemaclone.io import InputError, Source, Upload
+from hemaclone.io import InputError, Question, Source, Upload
 from hemaclone.io.cells import ROW_ID, Layout, find_in_file, find_table, load, numbers
-from hemaclone.text import quoted
+from hemaclone.text import listed, quoted
 from hemaclone.vocabulary import BELOW_LIMIT, MISSING, NO_NUMBER
 
 MAX_VALUES = 100_000_000
 """The most cells that a matrix may have."""
 
 _GEO_START = re.compile(rb"!\w+_table_begin[^\r\n]*(\r\n?|\n)")
+# STAR's ReadsPerGene.out.tab has no header. These are the GDC's names for its columns.
+_STAR_START = re.compile(rb"N_unmapped(\t\d+){3}[\r\n]")
+_STAR_HEADER = b"gene_id\tunstranded\tstranded_first\tstranded_second\n"
 _NO_VALUE = pa.array(sorted(MISSING | NO_NUMBER | BELOW_LIMIT))
 _GLANCE = 200  # the rows and columns that show how a table is spelt
 
@@ -40,6 +43,10 @@ def _open_file(file: Upload, sheet: str | None, is_name: Callable[[str], bool]) 
     content = file.content
     if len(content) > 2 * MAX_VALUES:  # so as to refuse it before it is split
         _check_size(file.name, max(map(content.count, b"\t,;")))
+    if _STAR_START.match(content):
+        layout = find_in_file(Upload(file.name, _STAR_HEADER + content), sheet, is_name, skipped=-1)
+        layout.notes.append("STAR writes no header, so the columns were named in its order.")
+        return layout
     if not (start := _GEO_START.search(content)):
         return find_in_file(file, sheet, is_name)
     end = content.find(b"_table_end", start.end())
@@ -64,6 +71,21 @@ def _check_size(name: str, cells: int) -> None:
             f"{name} has more than the limit of {MAX_VALUES:,} values. "
             "Keep only the genes and samples that the analysis needs."
         )
+
+
+def located(
+    layout: Layout, columns: Mapping[str, str | None] | None, names: Sequence[str]
+) -> dict[str, int]:
+    """The positions of the columns that the user chose, by our names."""
+    found = {}
+    for name, header in (columns or {}).items():
+        if name not in names:
+            problem = f"{quoted(name)} is not among our names for the columns: {listed(names)}."
+            raise layout.error(problem, question=Question("columns"))
+        if header is None:
+            raise layout.which_column(name, f"no column for {name}", "Add one")
+        found[name] = layout.locate(name, header)
+    return found
 
 
 def text_columns(layout: Layout) -> list[int]:

@@ -2,6 +2,8 @@
 
 import re
 import warnings
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -11,9 +13,10 @@ from hemaclone.io.cells import ROW_ID, Layout
 from hemaclone.io.expression import average_by_gene
 from hemaclone.signatures.matrix import require_distinct
 from hemaclone.signatures.read import genes
-from hemaclone.signatures.read.cells import open_table, read_numbers, refuse, text_columns
+from hemaclone.signatures.read.cells import located, open_table, read_numbers, refuse, text_columns
 from hemaclone.signatures.read.clinical import SAMPLE
 from hemaclone.signatures.read.genes import GENE_HEADERS, Lookup, MappingSource, keys
+from hemaclone.signatures.read.samples import gene_columns, sample_columns, scale_of
 from hemaclone.signatures.read.scale import ASK_SCALE, SCALES, recognise_scale, to_log
 from hemaclone.text import counted, key, listed, quoted
 from hemaclone.vocabulary import MISSING
@@ -24,21 +27,9 @@ _ASK_ORIENTATION = Question("orientation", choices=(_IN_ROWS, _IN_COLUMNS))
 _NEUTRAL_HEADERS = keys(f"{ROW_ID}, id, name, index, unnamed 0, x, no")
 _SAMPLE_HEADERS = frozenset().union(*SAMPLE.keys).difference(_NEUTRAL_HEADERS)
 _LABEL_HEADERS = frozenset([*GENE_HEADERS, *_SAMPLE_HEADERS, *_NEUTRAL_HEADERS])
-# Columns of numbers that are not expression.
-_ANNOTATIONS = {
-    _IN_ROWS: keys(
-        "chr, chrom, chromosome, chromosome name, seqnames, start, end, stop, start position, "
-        "end position, gene start, gene end, strand, length, gene length, effective length, width, "
-        "gc, gc content, description, biotype, gene type, gene biotype, total, sum, mean, average, "
-        "median, sd, base mean, ave expr, log fc, log2 fold change, lfc se, stat, p value, padj, "
-        "adj p val, fdr, log cpm"
-    ),
-    _IN_COLUMNS: keys(
-        "age, sex, batch, group, label, class, time, event, status, os, os time, os days, "
-        "os months, os status, wbc, blasts, total, sum, mean, library size"
-    ),
-}
 _TALLY = re.compile(r"__[a-z_]+|N_(unmapped|multimapping|noFeature|ambiguous)")  # HTSeq, STAR
+_SEQUENCED = re.compile(r"(ENS[A-Z]*[GT]|[NX][MR]_)\d.*")
+_Y_COPY = re.compile(r".+_PAR_Y")  # GENCODE's second entry for a gene on both X and Y
 
 
 def read_expression(
@@ -47,6 +38,8 @@ def read_expression(
     mapping: MappingSource | None = None,
     orientation: str | None = None,
     scale: str | None = None,
+    measure: str | None = None,
+    columns: Mapping[str, str | None] | None = None,
     sheet: str | None = None,
 ) -> pd.DataFrame:
     """Read an expression matrix as genes by samples, on a log scale.
@@ -58,20 +51,26 @@ def read_expression(
         gzipped or not, of at most 100 million values.
     mapping
         A table or dictionary from the matrix's identifiers to symbols, such as GEO's platform
-        table. Ensembl and Entrez ids need none once ``ensembl_symbols`` has been fetched.
+        table or what `read_mapping` gives. Ensembl and Entrez ids need none once
+        ``ensembl_symbols`` has been fetched.
     orientation
         "genes in rows" or "genes in columns", where the identifiers do not show it.
     scale
         "counts" become log2(CPM + 1), other "linear" values become log2(value + 1), and "log"
         values are kept. By default the values decide.
+    measure
+        Such as "TPM", where the table has several for a sample, as Salmon's and STAR's files do.
+    columns
+        "gene" or "sample" -> the column that names the rows, where several could.
     sheet
         The sheet of a workbook.
 
     Returns
     -------
     DataFrame
-        One row for each symbol, sorted, with the mean of its rows; NaN where there is no value.
-        `io.reading` tells what the table was taken for, and what was set aside.
+        One row for each symbol, sorted; NaN where there is no value. A gene's counts or
+        transcripts are added up, and its probes averaged. `io.reading` tells what the table was
+        taken for, and what was set aside.
 
     Raises
     ------
@@ -89,25 +88,29 @@ def read_expression(
             raise InputError(f"{quoted(value)} is no {question.option}.", question=question)
     table = open_table(source, sheet, lambda cell: cell[0] > "9" and key(cell) in GENE_HEADERS)
     lookup = None if mapping is None else Lookup.read(mapping)
-    labels = _label_columns(table)
-    orientation = orientation or _recognise_orientation(table, labels, lookup)
+    chosen = located(table, columns, ("gene", "sample"))
+    labels = _label_columns(table, chosen.values())
+    orientation = orientation or _recognise_orientation(table, labels, lookup, chosen)
     in_rows = orientation == _IN_ROWS
-    positions = [
-        at
-        for at, header in enumerate(table.header)
-        if at not in labels and key(header) not in _ANNOTATIONS[orientation]
-    ]
-    if not positions:
-        raise InputError(f"{table.name} has no columns of numbers. Give the expression matrix.")
-    label = _gene_column(table, labels, lookup) if in_rows else _sample_column(table, labels)
-    across = [table.header[at] for at in positions]
+    numeric = [at for at in range(len(table.header)) if at not in labels]
+    found = sample_columns(table, numeric, measure) if in_rows else gene_columns(table, numeric)
+    if not found:
+        raise InputError(
+            f"{table.name} has no columns of numbers that are samples' expression, only "
+            f"{listed([*map(quoted, table.header)])}. Give the expression matrix."
+        )
+    positions, across = list(found), list(found.values())
+    label = chosen.get("gene" if in_rows else "sample")
+    if label is None:
+        label = _gene_column(table, labels, lookup) if in_rows else _sample_column(table, labels)
     down = [*map(str, table.rows)] if label is None else labels[label]
     names, samples = (down, across) if in_rows else (across, down)
     _check_samples(table, samples)
 
     values = read_numbers(table, positions)
     matrix = pd.DataFrame(values if in_rows else values.T, columns=samples, copy=False)
-    is_tally = np.array([_TALLY.fullmatch(name) is not None for name in names])
+    identifiers = list(labels.values()) if in_rows else [names]
+    is_tally = _marked(_TALLY, identifiers)
     if is_tally.any():  # these reads belong to no gene, nor to the library's size
         matrix = matrix.mask(np.broadcast_to(is_tally[:, None], matrix.shape))
     matrix = _without_empty_samples(table, matrix)
@@ -120,15 +123,19 @@ def read_expression(
 
     header = "" if label is None else table.header[label]
     symbols, reasons = _symbols(table, header if in_rows else "", names, is_tally, lookup)
-    scale, why = (
-        (scale, "you said so") if scale else recognise_scale(table.name, matrix, refuse_values)
-    )
-    expression = average_by_gene(to_log(table.name, matrix, scale, refuse_values), symbols)
+    if scale:
+        why = "you said so"
+    elif scale := scale_of(table.header[positions[0]]):
+        why = "the header says so"
+    else:
+        scale, why = recognise_scale(table.name, matrix, refuse_values)
+    matrix = _with_repeats_pooled(table, matrix, symbols, identifiers, scale)
+    expression = average_by_gene(to_log(table, matrix, scale, refuse_values), symbols)
 
     used = {label, *positions}
     kept = sum(symbol is not None for symbol in symbols)
     table.notes.append(f"Took the values for {SCALES[scale]}: {why}.")
-    table.notes += _summary(expression, symbols, orientation)
+    table.notes += _summary(expression, orientation)
     if table.summary_rows:
         reasons["a summary of the rows above"] = [f"in row {row}" for row in table.summary_rows]
     record = Reading(
@@ -141,6 +148,11 @@ def read_expression(
         notes=(*table.notes, *table.warnings),
         row_word="identifier",
         earlier=Reading.of(source),
+        questions=(
+            *table.questions,
+            replace(_ASK_ORIENTATION, answer=orientation),
+            replace(ASK_SCALE, answer=scale),
+        ),
     )
     if not kept:
         raise InputError(" ".join([f"{table.name} has no usable genes.", *record.losses()]))
@@ -150,15 +162,15 @@ def read_expression(
     return expression
 
 
-def _label_columns(table: Layout) -> dict[int, list[str]]:
+def _label_columns(table: Layout, chosen: Iterable[int]) -> dict[int, list[str]]:
     """The columns that name or describe the rows, by position."""
     first, *rest = table.header
-    is_gene = genes.count_symbols([first]) or genes.count_accessions([first])
+    is_gene = genes.count_symbols([first]) or genes.count_accessions([first]) or _TALLY.match(first)
     if is_gene and rest and all(re.fullmatch(r"[-\d.,]+", name) for name in rest):
         raise InputError(f"{table.name} starts with values. Add a header that names the samples.")
     found = {at for at, header in enumerate(table.header) if key(header) in _LABEL_HEADERS}
     found.update(at for at, header in enumerate(table.header) if "entrez" in header.lower())
-    found.update(text_columns(table))
+    found.update(text_columns(table), chosen)
     may_be_label = not found or (1 in found and len(rest) > len(found))
     if may_be_label and not is_gene and all(map(str.isdigit, table.text(0).to_pylist())):
         found.add(0)  # numbered probes or patients
@@ -166,8 +178,11 @@ def _label_columns(table: Layout) -> dict[int, list[str]]:
 
 
 def _recognise_orientation(
-    table: Layout, labels: dict[int, list[str]], lookup: Lookup | None
+    table: Layout, labels: dict[int, list[str]], lookup: Lookup | None, chosen: dict[str, int]
 ) -> str:
+    if len(chosen) == 1:
+        return _IN_ROWS if "gene" in chosen else _IN_COLUMNS
+
     def count_genes(names: list[str]) -> int:
         known = genes.count_symbols(names) + genes.count_accessions(names)
         return max(known, lookup.count(names)) if lookup else known
@@ -207,7 +222,7 @@ def _gene_column(table: Layout, labels: dict[int, list[str]], lookup: Lookup | N
             not _are_row_numbers(names),
         )
 
-    return max(labels, key=merit) if len(labels) > 1 else next(iter(labels))
+    return _best(table, "gene", labels, merit)
 
 
 def _sample_column(table: Layout, labels: dict[int, list[str]]) -> int | None:
@@ -221,7 +236,28 @@ def _sample_column(table: Layout, labels: dict[int, list[str]]) -> int | None:
             not _are_row_numbers(names),
         )
 
-    return max(labels, key=merit, default=None)
+    return _best(table, "sample", labels, merit) if labels else None
+
+
+def _best(
+    table: Layout, name: str, labels: dict[int, list[str]], merit: Callable[[int], tuple[int, ...]]
+) -> int:
+    """The label column of most merit. The user is asked to settle a tie."""
+    if len(labels) == 1:
+        return next(iter(labels))
+    merits = {at: merit(at) for at in labels}
+    best = max(merits, key=merits.__getitem__)
+    question = Question("columns", name, tuple(table.header[at] for at in labels))
+    if rivals := [at for at in labels if merits[at] == merits[best] and labels[at] != labels[best]]:
+        tied = listed([quoted(table.header[at]) for at in (best, *rivals)])
+        raise table.error(f"columns {tied} could each name the {name}s.", question=question)
+    table.questions.append(replace(question, answer=table.header[best]))
+    return best
+
+
+def _marked(pattern: re.Pattern[str], identifiers: list[list[str]]) -> np.ndarray:
+    """The genes that have such an identifier in any column."""
+    return np.any([[*map(bool, map(pattern.fullmatch, names))] for names in identifiers], axis=0)
 
 
 def _are_row_numbers(names: list[str]) -> bool:
@@ -286,12 +322,39 @@ def _symbols(
     return symbols, reasons
 
 
-def _summary(expression: pd.DataFrame, symbols: list[str | None], orientation: str) -> list[str]:
+def _with_repeats_pooled(
+    table: Layout,
+    matrix: pd.DataFrame,
+    symbols: list[str | None],
+    identifiers: list[list[str]],
+    scale: str,
+) -> pd.DataFrame:
+    """The matrix with NaN in the rows of a gene that must not count towards its mean."""
+    named = pd.Series(symbols)
+    repeats = named[named.duplicated(keep=False)].dropna()
+    if repeats.empty:
+        return matrix
+    rows, matrix = matrix.loc[repeats.index], matrix.copy()
+    identifiers = [[names[at] for at in repeats.index] for names in identifiers]
+    # Reads are shared out among a gene's transcripts and copies, while each probe measures it all.
+    if scale == "counts" or (scale == "linear" and _marked(_SEQUENCED, identifiers).all()):
+        done, is_spare = "Added up", repeats.duplicated()
+        rows = (
+            rows.groupby(repeats)
+            .transform("sum")
+            .mask(rows.isna().groupby(repeats).transform("any"))
+        )
+    else:
+        is_silent = (rows == 0).all(axis=1) | _marked(_Y_COPY, identifiers)
+        done, is_spare = "Averaged", is_silent & ~is_silent.groupby(repeats).transform("all")
+    matrix.loc[repeats.index] = rows.mask(is_spare, axis=0)
+    table.notes.append(f"{done} the repeats of {listed(list(repeats.unique()), most=5)}.")
+    return matrix
+
+
+def _summary(expression: pd.DataFrame, orientation: str) -> list[str]:
     rows, columns = expression.shape
     notes = [f"Found {counted(rows, 'gene')} and {counted(columns, 'sample')}, with {orientation}."]
-    named = pd.Index(symbols).dropna()
-    if len(repeated := named[named.duplicated()].unique()):
-        notes.append(f"Averaged the repeats of {listed(list(repeated), most=5)}.")
     if missing := np.isnan(expression.to_numpy()).sum():
         notes.append(f"Left {counted(missing, 'value')} missing.")
     return notes

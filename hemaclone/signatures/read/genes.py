@@ -7,9 +7,9 @@ from typing import Self, TypeAlias
 import pandas as pd
 
 from hemaclone import datasets
-from hemaclone.io import InputError, Question, Source
-from hemaclone.signatures.read.cells import open_table
-from hemaclone.text import key, listed, quoted
+from hemaclone.io import InputError, Question, Reading, Source, reading
+from hemaclone.signatures.read.cells import located, open_table
+from hemaclone.text import key, quoted
 from hemaclone.vocabulary import MISSING, normalise_gene
 
 MappingSource: TypeAlias = Source | Mapping[str, str] | pd.Series
@@ -43,7 +43,8 @@ _LANDMARKS = frozenset(
 )
 _FAMILY = re.compile(r"(ZNF|TMEM|CCDC|RPL|RPS|LINC)\d+[A-Z]?|SLC\d+A\d+|C\d+ORF\d+")
 _ENSEMBL = re.compile(r"(ENS[A-Z]*G\d{11})(?!\d).*", re.IGNORECASE)
-_PROBE = re.compile(r".+_[as]t|ILMN_\d+|A_\d+_P\d+|TC\w{8,}\.hg.*|(ENST|[NX][MR]_)\d[\d.]+", re.I)
+_VERSIONED = re.compile(r"(ENS[A-Z]*[GT]\d{11})(?!\d)", re.IGNORECASE)
+_PROBE = re.compile(r".+_[as]t|ILMN_\d+|A_\d+_P\d+|TC\w{8,}\.hg.*|(ENST|[NX][MR]_)\d\d.*", re.I)
 _MONTH = "(jan|feb|mar|mär|mrz|apr|sept?|o[ck]t|nov|de[cz])"
 _DATE = re.compile(
     rf"X?\d\d?[-./ ]+{_MONTH}([-./ ]+\d+)?|{_MONTH}[-/ ]\d+|\d+([-./])\d+\4\d+([ T][\d:.]+)?"
@@ -85,7 +86,67 @@ def symbols_in(annotation: str) -> list[str]:
 
 
 def _unversioned(name: str) -> str:
-    return (found[1] if (found := _ENSEMBL.fullmatch(name)) else name).upper()
+    return (found[1] if (found := _VERSIONED.match(name)) else name).upper()
+
+
+def read_mapping(
+    source: Source, *, columns: Mapping[str, str | None] | None = None, sheet: str | None = None
+) -> pd.DataFrame:
+    """Read a table of identifiers and symbols, for ``mapping=`` in `read_expression`.
+
+    Parameters
+    ----------
+    source
+        A path, an `io.Upload` or a DataFrame, such as GEO's file for a platform.
+    columns
+        "id" or "symbol" -> the table's name for it, where it is not recognised.
+    sheet
+        The sheet of a workbook.
+
+    Returns
+    -------
+    DataFrame
+        ``id``, any other identifiers as ``id 2`` and so on, and ``symbol``, all as text.
+
+    Examples
+    --------
+    >>> table = pd.DataFrame({"spot": ["p1"], "length": [60], "locus": ["MPO"]})
+    >>> read_mapping(table, columns={"symbol": "locus"})
+       id symbol
+    0  p1    MPO
+    """
+    table = open_table(source, sheet, lambda cell: key(cell) in GENE_HEADERS)
+    chosen, headers = located(table, columns, ("id", "symbol")), [*map(key, table.header)]
+    named = (headers.index(header) for header in SYMBOL_HEADERS if header in headers)
+    usable = (at for at in named if are_symbols(table.text(at).to_pylist()))
+    symbol = chosen["symbol"] if "symbol" in chosen else next(usable, None)
+    has_header = symbol is not None
+    if len(headers) < 2 or not (has_header or len(headers) == 2):
+        raise table.which_column("symbol", "no column of symbols beside one of identifiers")
+    symbol = 1 - chosen.get("id", 0) if symbol is None else symbol
+    first, *rest = [chosen["id"]] if "id" in chosen else sorted({*range(len(headers))} - {symbol})
+    others = [
+        at for at in rest if headers[at].rstrip("0123456789") in (*GENE_HEADERS, "id", "name")
+    ]
+    taken = {"id": first, **{f"id {n}": at for n, at in enumerate(others, 2)}, "symbol": symbol}
+    mapping = pd.DataFrame(
+        {
+            name: [table.header[at]] * (not has_header) + table.text(at).to_pylist()
+            for name, at in taken.items()
+        }
+    )
+    Reading(
+        source=table.name,
+        rows=len(mapping),
+        columns={"id": table.header[first], "symbol": table.header[symbol]},
+        conversions={},
+        unused=tuple(name for at, name in enumerate(table.header) if at not in taken.values()),
+        reasons={},
+        notes=(*table.notes, *table.warnings),
+        earlier=Reading.of(source),
+        questions=tuple(table.questions),
+    ).attach(mapping)
+    return mapping
 
 
 class Lookup:
@@ -102,24 +163,12 @@ class Lookup:
         """The user's table, or GEO's for a platform."""
         if isinstance(source, Mapping | pd.Series):
             source = pd.DataFrame(source.items(), columns=["id", "symbol"])
-        table = open_table(source, None, lambda cell: key(cell) in GENE_HEADERS)
-        name = "the mapping" if isinstance(source, pd.DataFrame) else table.name
-        headers = [*map(key, table.header)]
-        named = [headers.index(header) for header in SYMBOL_HEADERS if header in headers]
-
-        def cells(position: int) -> list[str]:  # with the header, in case the table has none
-            return [table.header[position], *table.text(position).to_pylist()]
-
-        named = [at for at in named if are_symbols(cells(at)[1:])]
-        if len(headers) < 2 or not (named or len(headers) == 2):
-            raise InputError(
-                f"{name} needs a column of identifiers and one called 'symbol'. "
-                f"Its columns are {listed([*map(quoted, table.header)])}."
-            )
-        symbol = named[0] if named else 1
-        first, *rest = (at for at in range(len(headers)) if at != symbol)
-        others = [at for at in rest if headers[at] in (*GENE_HEADERS, "id", "name")]
-        return cls(name, [*map(cells, [first, *others])], cells(symbol))
+        table = read_mapping(source)
+        *identifiers, symbols = (column.tolist() for _, column in table.items())
+        record = reading(table)
+        is_file = record.earlier or not isinstance(source, pd.DataFrame)
+        name = (record.earlier or record).source if is_file else "the mapping"
+        return cls(name, identifiers, symbols)
 
     @classmethod
     def published(cls, file: str, header: str, names: Sequence[str]) -> Self:

@@ -6,8 +6,10 @@ import numpy as np
 import pandas as pd
 
 from hemaclone.io import InputError, Question
+from hemaclone.io.cells import Layout
 from hemaclone.io.expression import log_cpm
-from hemaclone.text import listed, quoted
+from hemaclone.signatures.matrix import HIGHEST_LOG
+from hemaclone.text import counted, listed, quoted
 
 SCALES = {
     "counts": "counts, and converted them to log2(CPM + 1)",
@@ -16,6 +18,7 @@ SCALES = {
 }
 
 _LARGEST_LOG = 30  # 2 ** 30 is more than any library has reads
+_FEW = 0.005  # a share of large values that may be slips among logarithms
 ASK_SCALE = Question("scale", choices=tuple(SCALES))
 
 Refuse = Callable[..., None]  # as `cells.refuse`, for marks on the matrix
@@ -36,16 +39,16 @@ def recognise_scale(name: str, matrix: pd.DataFrame, refuse: Refuse) -> tuple[st
             )
         return "log", f"none is above {_LARGEST_LOG}"
     whole = _share_whole(values)
-    if has_negatives or (whole < 1 and large.mean() < 0.005):
+    if has_negatives or (whole < 1 and large.mean() < _FEW):
         problem = "is too large for a logarithm, as others seem to be."
-        refuse(large, problem, remedy="Correct it", question=ASK_SCALE)
+        refuse(large, problem, remedy="Correct it", question=_possible(values))
     if len(values) >= 1000 and whole < 1 and (small := ~large.any(axis=0)).any():
         raise InputError(
             f"{name}: sample {listed([*map(quoted, matrix.columns[small])])} seems to be on a log "
             "scale, and the others not.",
             source=name,
             remedy="Put them all on one scale",
-            question=ASK_SCALE,
+            question=_possible(values),
         )
     # The estimated counts of RSEM and Salmon are whole only where no read is shared.
     if whole > 0.3:
@@ -61,13 +64,31 @@ def _share_whole(values: np.ndarray) -> float:
     return whole / np.count_nonzero(positive) if positive.any() else 1.0
 
 
-def to_log(name: str, matrix: pd.DataFrame, scale: str, refuse: Refuse) -> pd.DataFrame:
+def _possible(values: np.ndarray) -> Question | None:
+    """The question, with only the scales that these values could be on."""
+    has_negatives = (values < 0).any()
+    possible = {
+        "counts": not has_negatives,
+        "linear": not has_negatives or (values > _LARGEST_LOG).mean() >= _FEW,
+        "log": not (abs(values) > HIGHEST_LOG).any(),
+    }
+    choices = tuple(scale for scale in SCALES if possible[scale])
+    return Question("scale", choices=choices) if choices else None
+
+
+def to_log(table: Layout, matrix: pd.DataFrame, scale: str, refuse: Refuse) -> pd.DataFrame:
+    values = matrix.to_numpy()
+    impossible = abs(values) > HIGHEST_LOG if scale == "log" else values < 0
+    if impossible.any() and scale not in getattr(question := _possible(values), "choices", ()):
+        problem = "is too large" if scale == "log" else "is negative"
+        problem += f", so the scale cannot be {quoted(scale)}."
+        refuse(impossible, problem, remedy="Correct it", question=question)
     if scale == "log":
         return matrix
-    problem = f"is negative, so the scale cannot be {quoted(scale)}."
-    refuse(matrix.to_numpy() < 0, problem, question=Question("scale", choices=("log",)))
     if scale == "linear":
-        return np.log2(matrix + 1)
+        if below := impossible.sum():
+            table.warnings.append(f"Took {counted(below, 'negative value')} for 0, as background.")
+        return np.log2((matrix.clip(lower=0) if below else matrix) + 1)
     if len(empty := matrix.columns[matrix.sum() == 0]):
-        raise InputError(f"{name}: sample {listed([*map(quoted, empty)])} has no reads. Remove it.")
+        raise table.error(f"sample {listed([*map(quoted, empty)])} has no reads. Remove it.")
     return log_cpm(matrix)
