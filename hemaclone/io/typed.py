@@ -14,7 +14,7 @@ MOST_VISITS = 20
 _LONGEST = 2000  # characters
 
 _KIND = "ITD|TKD|PTD|LOH|bZIP|bi|biallelic"
-_VAF = re.compile(r"(\d+\.?\d*|\.\d+)(%?)")
+_VAF = re.compile(r"<?(\d+\.?\d*|\.\d+)(%?)")
 _GENE = re.compile(r"(?i)[A-Z][A-Z\d]+(-\d)?")
 _CHANGE = re.compile(rf"(?i)[cp]\.\S+|[A-Z]([A-Z]{{2}})?\d+(?!\d|AF\d)\S*|{_KIND}|(del|ins)\d+")
 _PLAINLY_A_CHANGE = re.compile(rf"(?i)[A-Z]\d{{2,}}([A-Z]|fs|del|dup)?|{_KIND}|(del|ins)\d+")
@@ -24,6 +24,7 @@ _VISIT = re.compile(r"(?i)(?:aged?\s*)?(\d+(?:[.,]\d+)?)\s*(?:y|yrs?|years?)?\s*
 _SIGN = r"[(\[]\s*{0}\s*[)\]]|{0}(?=\s*(?:[,;]|$))"
 _REWRITES = {
     "[−–—]": "-",
+    r"(?:<=?|[≤＜]|\bbelow|\bless than)\s*(?=[\d.])": " <",
     r"(?<![\w.*])(\d+),(?=\d)": r"\1.",  # a decimal comma
     r"(?<!\s)\s*(%|per ?cent)": "% ",
     rf"(?<=\bp\.)\(|=(?=\d)|[-_](?=({_KIND})\b)": " ",
@@ -48,6 +49,8 @@ class Finding:
         "present", "absent" or "not tested". A VAF of 0 is absent.
     entry
         Its words, for a message to quote.
+    limit
+        The limit of detection, if the VAF was given as below it. The VAF is then 0.
     """
 
     gene: str
@@ -55,6 +58,7 @@ class Finding:
     vaf: float | None
     state: vocabulary.State
     entry: str
+    limit: float | None = None
 
 
 def read_findings(text: str) -> list[Finding]:
@@ -80,7 +84,8 @@ def read_findings(text: str) -> list[Finding]:
     findings, bare = [], []
     for words in _entries(text):
         findings.append(found := _finding(words))
-        bare += [float(words[-1])] if found.vaf and "%" not in words[-1] else []
+        is_bare = (found.vaf or found.limit) and "%" not in words[-1]
+        bare += [float(words[-1].lstrip("<"))] if is_bare else []
         if bare and min(bare) <= 1 <= max(bare):
             raise _unreadable(found.entry, "Percentage or fraction? Put % after each percentage.")
     return findings
@@ -102,8 +107,9 @@ def read_mutations(text: str) -> pd.DataFrame:
 def read_visits(text: str) -> pd.DataFrame:
     """Read a line for each visit: an age, then mutations with their VAFs in percent.
 
-    The columns are those of `read_mutations`, and ``age``. What is absent has a VAF of 0. A lone
-    visit that found nothing has no rows, so ``attrs["ages"]`` lists the age of each line.
+    The columns are those of `read_mutations`, and ``age``. What is absent has a VAF of 0, and a
+    ``limit`` if it is typed as ``<1%``. A lone visit that found nothing has no rows, so
+    ``attrs["ages"]`` lists the age of each line.
 
     Examples
     --------
@@ -182,12 +188,14 @@ def _finding(words: list[str]) -> Finding:
     if not _is_gene(gene) or vocabulary.state_of(gene):
         raise _unreadable(entry, "It does not begin with a gene, as TP53 R175H does.")
     said: set[vocabulary.State | None] = {"absent"} if is_denied else set()
-    vaf = None
+    vaf = limit = None
     if rest and (typed := _VAF.fullmatch(rest[-1])):
         number, rest = float(typed[1]), rest[:-1]
         if number > 100:
             raise _unreadable(entry, "A VAF is at most 100%.")
         vaf = round(number / 100, 12) if typed[2] or number > 1 else number
+        if typed[0].startswith("<"):
+            vaf, limit = 0.0, vaf
         said.add("present" if vaf else "absent")
     if others := [word for word in rest if not _is_change(word)]:
         said.add(vocabulary.state_of(" ".join(others)))
@@ -205,7 +213,7 @@ def _finding(words: list[str]) -> Finding:
         raise _unreadable(entry, "Give each change its own gene and VAF.")
     change, state = next(filter(None, proteins + named), None), next(iter(said), None)
     symbol = vocabulary.normalise_gene(gene) or gene
-    return Finding(symbol, change, vaf, state or "present", entry)
+    return Finding(symbol, change, vaf, state or "present", entry, limit)
 
 
 def _is_gene(word: str) -> bool:
@@ -232,6 +240,8 @@ def _calls(findings: list[Finding]) -> pd.DataFrame:
         for each in findings
     ]
     calls = pd.DataFrame(rows, columns=["gene", "variant", "vaf", "consequence"])
+    if any(each.limit for each in findings):
+        calls["limit"] = pd.Series([each.limit for each in findings], dtype=float)
     return calls.astype({"vaf": float})
 
 

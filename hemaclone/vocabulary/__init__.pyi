@@ -8,6 +8,7 @@ from .consequences import spelt_consequence as spelt_consequence
 from .counts import BLOOD_COUNTS as BLOOD_COUNTS
 from .counts import BloodCount as BloodCount
 from .counts import Unit as Unit
+from .genes import DRIVER_GENES as DRIVER_GENES
 from .genes import HOTSPOTS as HOTSPOTS
 from .genes import OLD_SYMBOLS as OLD_SYMBOLS
 from .genes import X_LINKED as X_LINKED

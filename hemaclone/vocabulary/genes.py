@@ -72,17 +72,31 @@ X_LINKED = {
 }
 """The genes of the usual myeloid panels that lie on the X chromosome."""
 
+DRIVER_GENES = {
+    *HOTSPOTS,
+    *X_LINKED,
+    *("CEBPA", "CHEK2", "CSF3R", "CUX1", "DDX41", "ETV6", "EZH2", "GATA2", "NF1", "PPM1D"),
+    *("PTPN11", "RAD21", "RUNX1", "SETBP1", "SMC3", "TET2", "WT1"),
+}
+"""The commonest genes of myeloid panels, whose names can be taken for genes wherever they stand."""
+
+# A number, a date, or a phrase. Some real symbols, such as 7SK, do begin with a digit.
+_NO_SYMBOL = re.compile(r"[^A-Z]*|\d\d?-[A-Z]{3}(-\d+)?|.*[\s=<>%?()].*|_*UNKNOWN_*")
+
 
 def normalise_gene(text: str) -> str | None:
-    """A gene's current symbol. Of several, the first.
+    """A gene's current symbol. Of several, the first. None for what cannot be a symbol.
 
     Examples
     --------
     >>> [*map(normalise_gene, ["dnmt3a", "MLL2", "U2AF1;U2AF1L5", "C11orf30"])]
     ['DNMT3A', 'KMT2D', 'U2AF1', 'C11orf30']
+    >>> [*map(normalise_gene, ["1788", "1-Mar", "see report", "dist=10"])]
+    [None, None, None, None]
     """
-    first = re.split(r"[,;|&]|\\x3b", text)[0].strip().rstrip("*†‡§¶ ")
-    if first in MISSING:
+    # ANNOVAR puts a distance or a transcript in brackets, straight after the symbol.
+    first = re.split(r"[,;|&]|\\x3b|\((?=dist=|N[MR]_)", text)[0].strip().rstrip("*†‡§¶ ")
+    if first in MISSING or _NO_SYMBOL.fullmatch(first.upper()):
         return None
     return OLD_SYMBOLS.get(first.upper()) or re.sub(r"(?<=[\dXY])ORF(?=\d)", "orf", first.upper())
 

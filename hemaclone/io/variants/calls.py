@@ -2,33 +2,36 @@
 
 import re
 from collections.abc import Mapping, Sequence
-from contextlib import suppress
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from hemaclone.io import common
-from hemaclone.io.errors import InputError
+from hemaclone.io.errors import InputError, Question
 from hemaclone.io.fields import Label, relabel
+from hemaclone.io.record import Reading
 from hemaclone.io.sources import Source
 from hemaclone.io.table import Table
 from hemaclone.io.units import DAYS_PER_YEAR
 from hemaclone.io.variants import annovar, fields
 from hemaclone.io.variants.samples import as_objects
+from hemaclone.io.variants.size import READS, take_size
 from hemaclone.io.variants.visits import VISIT, Stacker
 from hemaclone.text import counted, key, listed, quoted
-from hemaclone.vocabulary import CONSEQUENCES, known_consequence
+from hemaclone.vocabulary import CONSEQUENCES, known_consequence, normalise_gene
 
 Columns = Mapping[str, str | Sequence[str] | None]
 
-_READS = (fields.ALT_READS, fields.REF_READS, fields.DEPTH)
+_ENSEMBL = r"ENS[A-Z]*[GT]\d{11}.*"
+_DATE = r"\d\d?[-/ ][A-Za-z]{3}\b.*|[A-Za-z]{3}-\d\d|\d{4}-\d\d-\d\d.*"
 _LOCUS = (fields.CHROMOSOME, fields.POSITION, fields.REF, fields.ALT)
 FIELDS = (
     *(fields.PERSON, fields.SAMPLE, VISIT, common.SEX),
     *(*common.AGE_FIELDS, fields.BASELINE_AGE, fields.ELAPSED),
     *(fields.GENE, fields.VARIANT, fields.CODING_CHANGE, fields.CONSEQUENCE),
-    *(fields.VAF, *_READS, *_LOCUS, *fields.SUPPORT, *fields.ANNOTATIONS),
+    *(fields.VAF, fields.LIMIT, *READS, *_LOCUS, *fields.SUPPORT, *fields.ANNOTATIONS),
 )
 
 
@@ -38,7 +41,10 @@ def read_calls(
     columns: Columns,
     units: Mapping[str, str] | None,
     sheet: str | None,
+    vaf_from: str | None,
     keep_others: bool,
+    named_by_file: bool,
+    needs_people: bool,
     ages_elsewhere: bool,
     may_be_empty: bool,
 ) -> pd.DataFrame:
@@ -54,15 +60,22 @@ def read_calls(
         may_be_empty=may_be_empty,
     )
     _settle_shared_names(table)
-    if not (table.names(fields.GENE) or table.names(fields.POSITION)):
+    can_find = table.has if len(table) and not is_read(source) else table.names
+    if not (can_find(fields.GENE) or can_find(fields.POSITION)):
         raise table.lacks(fields.GENE)
     values = {
-        **table.take_all([fields.PERSON, fields.SAMPLE, VISIT, common.SEX, fields.GENE]),
+        **table.take_all(filter(can_find, [fields.PERSON, fields.SAMPLE])),
+        **table.take_all([VISIT, common.SEX]),
+        **_take_gene(table),
+        **table.take_all(_LOCUS),
+    }
+    _set_aside_chromosomal(table, values)
+    values |= {
         **_take_age(table),
         **_first_known(table, fields.VARIANT, fields.CODING_CHANGE),
         **_take_consequence(table),
-        **_take_size(table),
-        **table.take_all([*_LOCUS, *fields.SUPPORT]),
+        **take_size(table, vaf_from),
+        **table.take_all(fields.SUPPORT),
         **_take_annotations(table),
     }
     _settle_alt(table, values)
@@ -71,8 +84,26 @@ def read_calls(
     if stacker.visits is None:
         _require_ages_to_advance(table, values)
     else:
+        _name_by_row(table, values)
         _one_row_a_visit(table, values, stacker.visits)
+    if needs_people and not is_read(source) and not _is_one_sample(table, values, named_by_file):
+        table.insist_on_id(fields.PERSON)
     return table.finish(values, keep_others=keep_others)
+
+
+def is_read(source: object) -> bool:
+    """Whether the source came from this reader, which has asked what there was to ask of it."""
+    record = Reading.of(source)
+    return record is not None and not {"gene", "position"}.isdisjoint(record.columns)
+
+
+def _is_one_sample(table: Table, values: dict[str, Any], named_by_file: bool) -> bool:
+    """Whether each row's sample is known, so that no other column need name a person."""
+    if "person" in values or "sample" in values:
+        return True
+    # A MAF, ANNOVAR and Archer describe one sample in many columns, unless they name several.
+    is_callers = any(map(table.names, (fields.SAMPLE, fields.REGION, fields.SUPPORT[-1])))
+    return (named_by_file or is_callers) and pd.Series(values.get("age", ())).nunique() <= 1
 
 
 def _settle_shared_names(table: Table) -> None:
@@ -83,12 +114,19 @@ def _settle_shared_names(table: Table) -> None:
         cells = table.peek(headers[name]) if name in headers else []
         return bool(cells) and all(re.fullmatch(pattern, cell) for cell in cells)
 
-    for name, reads in (("ref", fields.REF_READS), ("alt", fields.ALT_READS)):
+    for name, reads in fields.MAYBE_READS.items():
         if holds(name, r"[\d.,]+") and not table.names(reads):
             table.choose(reads, headers[name])
-    for name in ("mutation", "variant"):  # Archer's name for the allele
-        if holds(name, "[-ACGTN]+") and not table.names(fields.ALT):
-            table.choose(fields.ALT, headers[name])
+    for name in ("mutation", "variant"):  # the allele, to Archer and in some MAFs
+        if holds(name, "[-ACGTN0]+"):
+            if not table.names(fields.ALT):
+                table.choose(fields.ALT, headers[name])
+            table.ignore(headers[name])
+    for name in headers.keys() & frozenset().union(*fields.GENE.keys):
+        if holds(name, _ENSEMBL):  # which must not hide a column of symbols
+            table.ignore(headers[name])
+            if not table.has(fields.GENE):
+                table.choose(fields.GENE, headers[name])
     if "id" in headers and (holds("id", r"(rs|COS[MVN])\d.*") or not table.peek(headers["id"])):
         table.ignore(headers["id"])
     if "start" in headers and not table.names(fields.CHROMOSOME):  # a time, not a position
@@ -104,6 +142,40 @@ def _settle_shared_names(table: Table) -> None:
             terms = [known_consequence(cell) for cell in table.peek(headers[name])]
             if 2 * terms.count(None) < len(terms):
                 table.choose(fields.CONSEQUENCE, headers[name])
+
+
+def _take_gene(table: Table) -> dict[str, pd.Categorical]:
+    """The genes' symbols. An analysis would take anything else for a gene that drives nothing."""
+    if not table.names(fields.GENE):
+        return {}
+    texts = table.take(replace(fields.GENE, normalise=str))
+    names = texts.categories.to_series()
+    symbols = [*map(normalise_gene, names)]
+
+    def rows(marked: Any) -> np.ndarray:
+        return np.append(marked, False)[texts.codes] if marked.any() else np.zeros(1, bool)
+
+    other_column = Question("columns", "gene", tuple(table.header))
+    if (is_id := names.str.fullmatch(_ENSEMBL)).all():
+        problem = "is an Ensembl id, and genes are known here by their symbols, such as DNMT3A."
+        table.refuse(rows(is_id), fields.GENE, problem, "Add a column 'symbol'", other_column)
+    is_date = names.str.fullmatch(_DATE)  # MARCH1 or SEPT2 once, and no myeloid driver
+    is_none = names.str.match(r"(?i)(none|unknown)\b")  # ANNOVAR's NONE;NONE
+    is_junk = pd.isna(np.array(symbols, object)) & ~is_date & ~is_none
+    remedy = "Write the symbol alone, with any change in a column 'variant'"
+    table.refuse(rows(is_junk), fields.GENE, "is not a gene's symbol.", remedy, other_column)
+    table.set_aside(rows(is_date), "a gene's symbol that a spreadsheet turned into a date")
+    return {"gene": relabel(texts.codes, symbols)}
+
+
+def _set_aside_chromosomal(table: Table, values: dict[str, Any]) -> None:
+    """List the gains and losses of a chromosome or an arm, whose sizes are not VAFs."""
+    if "chromosome" not in values or "gene" not in values:
+        return
+    if (whole := values["gene"].isna()).any():
+        whole &= ~values["chromosome"].isna() & np.isnan(values.get("position", np.nan))
+        where = listed(values["chromosome"][whole].unique().tolist(), most=50)
+        table.set_aside(whole, f"a change of chromosome {where}, with no gene or position")
 
 
 def _take_age(table: Table) -> dict[str, np.ndarray]:
@@ -197,42 +269,6 @@ def _take_consequence(table: Table) -> dict[str, pd.Categorical]:
     return {"consequence": relabel(terms.codes, known)}
 
 
-def _take_size(table: Table) -> dict[str, np.ndarray]:
-    """VAF, depth and variant reads, made to agree."""
-    size = table.take_all(_READS)
-    alt, ref = size.get("alt_reads"), size.pop("ref_reads", None)
-    if alt is None and ref is not None and "depth" in size:
-        alt = size["alt_reads"] = size["depth"] - ref
-        table.refuse(alt < 0, fields.REF_READS, "is more than the depth. Correct one of the two.")
-    elif alt is not None and ref is not None:
-        stated = size.get("depth", np.nan)
-        size["depth"] = np.where(np.isnan(stated), alt + ref, stated)
-    if (depth := size.get("depth")) is None:
-        return size | table.take_all([fields.VAF])
-    if alt is not None and (excess := (alt > depth) & (depth > 0)).any():
-        table.refuse(excess, fields.ALT_READS, "is more than the depth. Correct one of the two.")
-
-    unread = depth == 0
-    with np.errstate(invalid="ignore", divide="ignore"):
-        from_reads = np.full(len(table), np.nan) if alt is None else alt / depth
-    uncounted = np.isnan(from_reads) & ~unread
-    if uncounted.any():
-        size |= table.take_all([fields.VAF])
-    else:
-        with suppress(InputError):  # no row needs the column, so its unit may stay in doubt
-            size |= table.take_all([fields.VAF])
-    if alt is not None:
-        stated = size.get("vaf", from_reads)
-        table.note("Worked out vaf from the read counts.")
-        if differing := np.count_nonzero(np.abs(stated - from_reads) > 0.01):
-            table.note(f"The stated VAF differs by more than 0.01 in {counted(differing, 'row')}.")
-        size["vaf"] = np.where(uncounted, stated, from_reads)
-    if unread.any():
-        table.note(f"Took a depth of 0 for no measurement, in {counted(unread.sum(), 'row')}.")
-        size = {name: np.where(unread, np.nan, values) for name, values in size.items()}
-    return size
-
-
 def _take_annotations(table: Table) -> dict[str, Any]:
     values: dict[str, Any] = {}
     for field in fields.ANNOTATIONS:
@@ -244,6 +280,20 @@ def _take_annotations(table: Table) -> dict[str, Any]:
     if "strand_bias" in values:
         values["strand_bias"] = values["strand_bias"].astype(float)
     return values
+
+
+def _name_by_row(table: Table, values: dict[str, Any]) -> None:
+    """In a wide table each row is a variant, so number those of one gene that have no name."""
+    if "gene" not in values or "position" in values:
+        return
+    step = table.stacked_rows
+    keys = values.keys() & {"person", "gene", "variant"}
+    rows = pd.DataFrame({name: as_objects(values[name][::step]) for name in keys})
+    names = rows.get("variant", pd.Series(None, rows.index, object))
+    if (twins := rows.duplicated(keep=False) & names.isna()).any():
+        number = rows.groupby([*keys], dropna=False).cumcount() + 1
+        values["variant"] = pd.Categorical(names.mask(twins, "#" + number.astype(str)).repeat(step))
+        table.note(f"Numbered {twins.sum():,} variants that share a gene and have no name.")
 
 
 def _one_row_a_visit(table: Table, values: dict[str, Any], visits: np.ndarray) -> None:
@@ -260,6 +310,9 @@ def _one_row_a_visit(table: Table, values: dict[str, Any], visits: np.ndarray) -
             mean = pd.Series(values["vaf"]).groupby(visits).transform("mean").to_numpy()
             pooled = values.get("alt_reads", np.nan) / values.get("depth", np.nan)
             values["vaf"] = np.where(np.isnan(pooled), mean, pooled)
+        if "limit" in values:  # a replicate that found the variant lifts it above the limit
+            lowest = pd.Series(values["limit"]).groupby(visits).transform("min").to_numpy()
+            values["limit"] = np.where(values["vaf"] == 0, lowest, np.nan)
     called = ~np.isnan(values["vaf" if "vaf" in values else "alt_reads"])
     by_variant = called.reshape(-1, table.stacked_rows)
     by_variant[~by_variant.any(axis=1), 0] = True  # a variant never called still keeps a row

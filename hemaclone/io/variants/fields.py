@@ -69,17 +69,22 @@ REGION = Label(
     normalise=lambda region: None if region == "exonic" else region,  # which could be anything
 )
 
+# Names that end in WU are those of Washington University, which sequenced TCGA's AML.
 ALT_READS = common.count(
     "alt_reads",
     [*_reads("alt", "variant", "var", "mutant", "mut"), "alts", "ao", "vd"],
-    fallbacks=["mutcount xadj", "alt read depth"],
+    fallbacks=["mutcount xadj", "alt read depth", "tumor var reads wu", "i tumor var reads wu"],
     preferred=["t alt count"],
+    detection_limit=True,
 )
 REF_READS = common.count(
     "ref_reads",
     [*_reads("ref", "reference", "wt", "wild type"), "refs", "ro"],
+    fallbacks=["tumor ref reads wu", "i tumor ref reads wu"],
     preferred=["t ref count"],
 )
+# These head alleles in some tables, and their counts in others.
+MAYBE_READS = {"ref": REF_READS, "wt": REF_READS} | dict.fromkeys(["alt", "var", "mut"], ALT_READS)
 DEPTH = common.count(
     "depth",
     [*_reads("total"), "dp", "read depth", "sequencing depth"],
@@ -89,10 +94,11 @@ DEPTH = common.count(
 VAF = replace(
     common.VAF,
     fallbacks=[
-        *["t vaf", "i tumor vaf wu", "tumor f"],
+        *["t vaf", "tumor vaf wu", "i tumor vaf wu", "tumor f"],
         *["alt variant freq", "allele freq", "allele freq t"],
     ],
 )
+LIMIT = common.fraction("limit")
 BASELINE_AGE = replace(common.AGE, name="baseline_age", aliases=common.AGE_AT_ENTRY, fallbacks=())
 ELAPSED = common.duration(
     "elapsed",
@@ -109,19 +115,21 @@ POSITION = common.count(
 )
 REF = Label(
     "ref",
-    ["reference", "reference allele", "ref allele"],
+    ["reference", "ref allele"],
     fallbacks=["wt"],
+    preferred=["reference allele"],
     verbatim=True,
     normalise=str.upper,
 )
 ALT = Label(
     "alt",
-    ["alternate", "alternative", "alt allele", "alternate allele", "tumor seq allele2"],
+    ["alternate", "alternative", "alt allele", "alternate allele"],
     fallbacks=["variant allele", "mt", "mut"],
+    preferred=["tumor seq allele2"],
     verbatim=True,
     normalise=str.upper,
 )
-OTHER_ALLELE = replace(ALT, name="other_allele", aliases=["tumor seq allele1"], fallbacks=())
+OTHER_ALLELE = Label("other_allele", ["tumor seq allele1"], verbatim=True, normalise=str.upper)
 SUPPORT = (
     common.count("alt_forward", ["alt fwd", "saf"]),
     common.count("alt_reverse", ["alt rev", "sar"]),

@@ -11,14 +11,16 @@ import pandas as pd
 from hemaclone.io.errors import InputError, Question
 from hemaclone.io.record import Reading, combined, reading
 from hemaclone.io.sources import Source, Upload
-from hemaclone.io.variants.calls import Columns, read_calls
+from hemaclone.io.variants import identity
+from hemaclone.io.variants.calls import Columns, is_read, read_calls
 from hemaclone.io.variants.naming import name_variants
 from hemaclone.io.variants.samples import as_objects, read_samples, sample_name, with_sheet
+from hemaclone.io.variants.size import VAF_FROM
 from hemaclone.io.variants.vcf import is_vcf, vcf_calls
 from hemaclone.text import counted, listed, quoted
 
 _ORDER = (
-    *("person", "age", "gene", "variant", "consequence", "vaf", "depth", "alt_reads"),
+    *("person", "age", "gene", "variant", "consequence", "vaf", "limit", "depth", "alt_reads"),
     *("sex", "sample", "visit", "chromosome", "position", "ref", "alt"),
     *("alt_forward", "alt_reverse", "unique_alt_reads", "strand_bias"),
     *("population_af", "cosmic_count", "caller_filter"),
@@ -33,13 +35,14 @@ def read_variants(
     samples: Source | None = None,
     units: Mapping[str, str] | None = None,
     sheet: str | None = None,
+    vaf_from: str | None = None,
     require: Collection[str] = (),
     keep_others: bool = False,
 ) -> pd.DataFrame:
     """Read variant calls: a long or wide table, MAF, ANNOVAR, Archer or VCF.
 
-    Read counts outrank a stated VAF. A variant that was not called at a visit has no row there,
-    or a missing VAF, and never a zero. Where a table has coordinates, ``person``, ``gene`` and
+    A variant that was not tested at a visit has no row there, or a missing VAF. One that was
+    tested and not found has a VAF of 0. Where a table has coordinates, ``person``, ``gene`` and
     ``variant`` pick out one genomic change. Reading the result again changes nothing, and
     `reading` tells what was done.
 
@@ -50,7 +53,8 @@ def read_variants(
         sample or person is one sample, named after the file.
     columns
         Our name -> the table's, for a column that is not recognised. A list gives one column
-        for each visit, and None leaves a column unread.
+        for each visit, and None leaves a column unread. If the person is part of each sample's
+        name, show how by an example: ``{"person": "P7 in P7_s1"}``.
     samples
         A sample sheet: ``sample`` (or ``person`` and ``visit``) with ``person``, ``age`` or
         dates, and ``sex``. A sample that it lacks is an error.
@@ -58,8 +62,12 @@ def read_variants(
         Our name -> its unit, such as ``{"elapsed": "days"}``, where the table does not say.
     sheet
         The sheet of a workbook.
+    vaf_from
+        "reads" or "stated": which to believe where the read counts and the stated VAF disagree.
+        Where they agree, the counts give the VAF.
     require
-        The columns of the result without which the table is refused.
+        The columns of the result without which the table is refused. With "age", variants are to
+        be followed in time, so it must also be clear which rows are one person and one variant.
     keep_others
         Whether the table's other columns follow ours.
 
@@ -67,7 +75,7 @@ def read_variants(
     -------
     DataFrame
         One row for each variant in each sample. Of ``person, age, gene, variant, consequence,
-        vaf, depth, alt_reads``, those that the source has; then any of ``sex, sample,
+        vaf, limit, depth, alt_reads``, those that the source has; then any of ``sex, sample,
         chromosome, position, ref, alt, alt_forward, alt_reverse, unique_alt_reads, strand_bias,
         population_af, cosmic_count, caller_filter``, and ``visit`` if some row has no age.
         Text has the object dtype, with None where it is missing, and numbers are floats.
@@ -85,12 +93,21 @@ def read_variants(
     0    007  70.0  SRSF2    P95H  0.02
     1    007  73.0  SRSF2    P95H  0.05
     """
+    if vaf_from not in (None, *VAF_FROM.choices):
+        raise InputError(f"{quoted(vaf_from)} is no source of the VAF.", question=VAF_FROM)
+    columns = dict(columns or {})
+    is_stated, is_one_person = "person" in columns, columns.get("person", "") is None
+    if (parts_dropped := identity.parts_to_drop(columns.get("person"))) is not None:
+        del columns["person"]
     listing = None if samples is None else read_samples(samples)
     sources, is_batch = _expand(source, samples)
     read = partial(
         read_calls,
         sheet=sheet,
+        vaf_from=vaf_from,
         keep_others=keep_others,
+        named_by_file=is_batch or listing is not None,
+        needs_people=not require or not {"person", "age", "vaf"}.isdisjoint(require),
         ages_elsewhere=listing is not None and "age" in listing,
     )
     parts = []
@@ -100,7 +117,7 @@ def read_variants(
             part = read(vcf_calls(each), columns={}, may_be_empty=True, units=None)
         else:
             may_be_empty = is_batch or is_frame
-            part = read(each, columns=columns or {}, may_be_empty=may_be_empty, units=units)
+            part = read(each, columns=columns, may_be_empty=may_be_empty, units=units)
         if not is_frame and (is_batch or listing is not None):
             _name_sample(part, _file_name(each), listing)
         parts.append(part)
@@ -111,7 +128,15 @@ def read_variants(
         given, notes = with_sheet(calls, record, listing)
         for name, values in given.items():
             calls[name] = values
-    if "person" not in calls and "sample" in calls:
+    from_samples = "person" not in calls and "sample" in calls
+    if parts_dropped is not None and len(names := calls.columns.intersection(["sample", "person"])):
+        calls["sample"] = calls["sample" if "sample" in names else "person"]
+        calls["person"] = identity.people_of(calls["sample"], parts_dropped)
+        people, taken = (calls[name].nunique() for name in ("person", "sample"))
+        notes.append(f"Took the person from the sample's name: {people:,} in {taken:,} samples.")
+    elif from_samples and is_one_person:
+        calls["visit"] = calls.pop("sample")
+    elif from_samples:
         calls["person"] = calls.pop("sample")
         notes.append("Took each sample for one person, since nothing says whose they are.")
     if named := name_variants(calls):
@@ -120,11 +145,19 @@ def read_variants(
     if "visit" in calls and "age" in calls and calls["age"].notna().all() and not keep_others:
         del calls["visit"]
     _require(calls, require, record)
+    questions = [q for q in record.questions if (q.option, q.field) != ("columns", "person")]
+    if "person" in calls and not is_stated:
+        doubt = identity.doubt_about_people(
+            calls, record, require, from_samples=from_samples, is_new=not is_read(source)
+        )
+        questions += [doubt] if doubt else []
+    others = {name: calls[name] for name in calls if name not in _ORDER}
+    if "age" in require and "gene" in calls:
+        identity.require_names(calls, record, others)
 
     ours = {name: _plain(calls[name]) for name in _ORDER if name in calls}
-    others = {name: calls[name] for name in calls if name not in ours}
     variants = pd.DataFrame(ours | others, copy=False)
-    (replace(record, notes=(*record.notes, *notes)) if notes else record).attach(variants)
+    replace(record, notes=(*record.notes, *notes), questions=tuple(questions)).attach(variants)
     return variants
 
 
@@ -199,8 +232,10 @@ def _require(calls: pd.DataFrame, names: Collection[str], record: Reading) -> No
         if name not in calls or (len(calls) and calls[name].isna().all()):
             unused = f" Its other columns are {listed([*map(quoted, record.unused)], most=30)}."
             sheet = " or a sample sheet" if name in ("person", "age", "sex") else ""
+            header = record.columns.get(name)
+            empty = f" Column {quoted(header)} has no value for it." if header else ""
             raise InputError(
-                f"{record.source} gives no {name}.{unused if record.unused else ''}",
+                f"{record.source} gives no {name}.{empty}{unused if record.unused else ''}",
                 source=record.source,
                 field=name,
                 remedy=f"Add a column {quoted(name)}{sheet}",

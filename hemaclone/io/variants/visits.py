@@ -14,8 +14,10 @@ from hemaclone.io.cells import numbers
 from hemaclone.io.cells.layout import Layout
 from hemaclone.io.errors import InputError, Question
 from hemaclone.io.fields import Field, Label, Number
+from hemaclone.io.typed import read_findings
 from hemaclone.io.variants import fields
 from hemaclone.text import key, listed, quoted
+from hemaclone.vocabulary import DRIVER_GENES
 
 YOUNGEST = 15
 """A smaller number in a header counts visits, and is no age."""
@@ -81,7 +83,7 @@ class Stacker:
     def __call__(self, layout: Layout) -> Layout:
         slots = self._listed_slots(layout) or self._recognised_slots(layout)
         if not slots:
-            return layout
+            return self._by_variant(layout)
         blocks = list(dict.fromkeys((s.visit, s.replicate) for s in slots if s.field in _MEASURES))
         names = list(dict.fromkeys(visit for visit, _ in blocks))
         stack = _Stack(layout, blocks)
@@ -101,6 +103,21 @@ class Stacker:
             stack.write(VISIT, {name: name for name in names})
         rows = np.arange(len(layout.rows))
         self.visits = np.add.outer(rows * len(names), [names.index(v) for v, _ in blocks]).ravel()
+        return stack.finish()
+
+    def _by_variant(self, layout: Layout) -> Layout:
+        """Stack a table that has a row for each visit, and a column for each variant."""
+        if any(self._find(layout, f) is not None for f in (fields.GENE, fields.POSITION)):
+            return layout
+        found = {i: named for i in range(len(layout.header)) if (named := _variant_in(layout, i))}
+        if not found:
+            return layout
+        blocks = {(layout.header[i], str(i)): i for i in found}
+        stack = _Stack(layout, list(blocks))
+        stack.gather(fields.VAF, blocks)
+        for part, field in enumerate((fields.GENE, fields.VARIANT)):
+            if any(named[part] for named in found.values()):
+                stack.write(field, {layout.header[i]: named[part] for i, named in found.items()})
         return stack.finish()
 
     def _find(self, layout: Layout, field: Field) -> int | None:
@@ -128,7 +145,7 @@ class Stacker:
         ]
 
     def _recognised_slots(self, layout: Layout) -> list[_Slot]:
-        parsed = {i: _parse(i, header) for i, header in enumerate(layout.header)}
+        parsed = {i: _parse(layout, i) for i in range(len(layout.header))}
         slots = [slot for slot in parsed.values() if slot]
         if plain := [f for f in _MEASURES[:2] if self._find(layout, f) is not None]:
             others = [slot for slot in slots if slot.field in plain and not slot.replicate]
@@ -156,7 +173,7 @@ class Stacker:
         lookalike = r"vaf\b|vaf\d" + (r"|.*\d" if bare else "")
         for position, header in enumerate(layout.header):
             is_odd = position not in understood and re.match(lookalike, _plain(header))
-            if is_odd and numbers.matches(layout.text(position, 1000), r"^0[.,]\d|\d%$").any():
+            if is_odd and _holds(layout, position, r"^0[.,]\d|\d%$"):
                 layout.warnings.append(_not_a_visit(header))
         return [slot for slot in slots if slot.visit in visits]
 
@@ -285,8 +302,8 @@ def _plain(header: str) -> str:
     return " ".join(text.split())
 
 
-def _parse(position: int, header: str) -> _Slot | None:
-    text, is_mean = _MEAN.subn("", _plain(header))
+def _parse(layout: Layout, position: int) -> _Slot | None:
+    text, is_mean = _MEAN.subn("", _plain(layout.header[position]))
     replicate = match[1] if (match := _REPLICATE.search(text)) else "mean" if is_mean else ""
     text = _REPLICATE.sub("", text)
     splits = [(m["stem"], m["label"]) for shape in _SHAPES if (m := shape.fullmatch(text))]
@@ -294,6 +311,35 @@ def _parse(position: int, header: str) -> _Slot | None:
         for field in _PER_VISIT:
             if any(key(stem) in keys for keys in field.keys):
                 return _Slot(position, field, visit_name(label), replicate)
+        if (reads := fields.MAYBE_READS.get(key(stem))) and _holds(layout, position, r"^\d+$"):
+            return _Slot(position, reads, visit_name(label), replicate)
+    return None
+
+
+def _holds(layout: Layout, position: int, pattern: str) -> bool:
+    return bool(numbers.matches(layout.text(position, 1000), pattern).any())
+
+
+def _variant_in(layout: Layout, position: int) -> tuple[str, str] | None:
+    """The gene and the change of a column of VAFs with a header such as "TET2 Q916*"."""
+    header = layout.header[position]
+    name, says_vaf = re.subn(r"(?i)(?<![a-z])(vaf|allele burden)(?![a-z])", " ", header)
+    name = re.sub(r"(?i)[(\[]?(%|percent|fraction)[)\]]?|(?<![a-z])(?=[_.])[_.]", " ", name)
+    try:
+        (found,) = read_findings(name)
+    except ValueError:  # an InputError too
+        return None
+    if found.vaf is not None or found.state != "present":
+        return None
+    # Hb and CD34 are spelt as genes are, and a column of 0 and 1 says only who is mutated.
+    is_gene = found.gene in DRIVER_GENES or found.change or says_vaf
+    is_vaf = says_vaf or "%" in header or _holds(layout, position, r"[.,]\d*[1-9]|%|[2-9]|\d\d")
+    if is_gene and (is_vaf or not _holds(layout, position, r"(?i)^(1|[yp+]|mut|true)")):
+        return found.gene, found.change or ""
+    if is_gene or re.fullmatch(r"[A-Z]{2,}\d[A-Z\d]*", name.strip()):
+        layout.warnings.append(
+            f"Did not take column {quoted(header)} for a variant's VAFs. If it is, add VAF to it."
+        )
     return None
 
 
@@ -304,8 +350,8 @@ def _bare_visit(layout: Layout, position: int) -> _Slot | None:
     if not re.fullmatch(_LABEL, text) or (text.startswith("age") and not _age_in(text)):
         return None
     if not any(map(str.isdigit, text)):  # "Diagnosis" and "Follow-up (years)" are something else
-        has_numbers = numbers.matches(layout.text(position, 1000), r"^[\d.,]*\d").any()
-        if units.in_header(header, units.TIME) or not has_numbers:
+        has_vafs = _holds(layout, position, r"(?i)^<? ?[\d.,]*\d|^(nd|not detected|neg)$")
+        if units.in_header(header, units.TIME) or not has_vafs:
             return None
     return _Slot(position, fields.VAF, visit_name(text))
 
