@@ -104,4 +104,5 @@ def normalise_gene(text: str) -> str | None:
 def normalise_chromosome(text: str) -> str:
     """A chromosome's name with no "chr", and with X and Y for 23 and 24."""
     name = text.strip().upper().removeprefix("CHR").removesuffix(".0")
+    name = name.replace("P", "p").replace("Q", "q") if re.fullmatch(r"[\dXY]+[PQ]", name) else name
     return {"23": "X", "24": "Y", "M": "MT"}.get(name, name)

@@ -32,7 +32,7 @@ BLANK = _in_any_case("", '""', "NA", "N/A", "n.a.", "#N/A", "<NA>", "NaN", "NaT"
 UNKNOWN = (BLANK | NOT_TESTED) | _in_any_case(
     *("--", ".", "?", "missing", "unknown", "not known", "not available", "[Not Available]"),
     *("'--", "[Not Applicable]", "[Unknown]", "[Discrepancy]"),  # GDC's and TCGA's
-    *("not reported", "no data", "noagedata"),
+    *("not reported", "no data", "noagedata", "__UNKNOWN__"),
 )
 """`BLANK`, `NOT_TESTED`, and whatever else says that a value is not known."""
 MISSING = UNKNOWN | _in_any_case("-", "–", "—", "none")

@@ -161,7 +161,7 @@ def test_a_negative_result_is_not_a_mutation():
     "text",
     [
         *["no NPM1 and FLT3", "NPM1 wt FLT3", "NPM1, FLT3, negative", "NPM1+/FLT3-ITD-"],
-        *["no NPM1 5%", "NPM1 (-) 5%", "NPM1 5%?", "no NPM1?", "NPM1 perhaps", "NPM1 <1%"],
+        *["no NPM1 5%", "NPM1 (-) 5%", "NPM1 5%?", "no NPM1?", "NPM1 perhaps", "NPM1 >1%"],
     ],
 )
 def test_a_doubtful_result_is_refused(text):

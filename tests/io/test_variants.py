@@ -26,10 +26,11 @@ def rows(frame, names):
     return frame[names.split()].astype(object).where(frame.notna(), None).to_numpy().tolist()
 
 
-def test_reads_outrank_a_stated_vaf_and_no_depth_is_no_measurement():
-    variants = read("gene,AF,DP,AO\nTET2,0.3,100,10\nTET2,0.3,,\nTET2,0,0,0\nTET2,0,50,0\nTET2,,,")
+def test_reads_can_outrank_a_stated_vaf_and_no_depth_is_no_measurement():
+    text = "gene,AF,DP,AO\nTET2,0.3,100,10\nTET2,0.3,,\nTET2,0,0,0\nTET2,0,50,0\nTET2,,,"
+    variants = read(text, vaf_from="reads")
     assert rows(variants, "vaf depth") == [[0.1, 100], [0.3, None], [None] * 2, [0, 50], [None] * 2]
-    assert "differs by more than 0.01 in 1 row" in str(io.reading(variants))
+    assert "Believed the read counts in 1 row" in str(io.reading(variants))
 
 
 @pytest.mark.parametrize(
@@ -65,7 +66,7 @@ def test_an_unknown_consequence_is_reported():
 
 
 def test_one_person_needs_no_column_and_row_numbers_are_not_people():
-    variants = read(",gene,age,vaf,type,note\n0,TET2,70,0.1,SNV,a\n1,TET2,73,0.2,SNV,b")
+    variants = read(",gene,age,vaf,type,note\n0,TET2,70,0.1,SNV,a\n1,TET2,73,0.2,SNV,a")
     assert variants.dtypes.to_dict() == {"age": float, "gene": object, "vaf": float}
 
 

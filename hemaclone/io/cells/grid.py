@@ -27,6 +27,8 @@ TOP_ROWS = 200
 _SAMPLE_BYTES = 1 << 20
 # A table has too few words to tell code pages apart, so only the commonest is offered.
 _ENCODINGS = ["utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252"]
+# A MAF opens with "#version", and Funcotator's goes on with thousands of lines of its VCF's header.
+_COMMENTS = re.compile(rb"(?:#version|##).*\n(?:(?:##.*|#[\w.]+ [^\t\n]*)\n)*")
 
 
 @dataclass
@@ -127,9 +129,11 @@ def _dialect(sample: str) -> tuple[str, int]:
 
 def _read_delimited(file: Upload) -> Grid:
     content, encoding = as_utf8(file)
+    if comments := _COMMENTS.match(content):  # blanked, so that the rows keep their numbers
+        content = b"\n" * comments[0].count(b"\n") + content[comments.end() :]
     if not content or content.isspace():
         return Grid([])
-    sample = content[:_SAMPLE_BYTES].decode(errors="ignore")
+    sample = content[:_SAMPLE_BYTES].decode(errors="ignore").lstrip("\n")
     separator, width = _dialect(sample)
     if separator != " " and f'{separator} "' in sample:  # Arrow sees quotes only at a field's start
         content = re.sub(b'(?<=[%b]) +(?="[^"])' % separator.encode(), b"", content)

@@ -15,7 +15,7 @@ from hemaclone.io.record import Reading
 from hemaclone.io.sources import Source
 from hemaclone.io.table import Table
 from hemaclone.io.units import DAYS_PER_YEAR
-from hemaclone.io.variants import annovar, fields
+from hemaclone.io.variants import annovar, fields, identity
 from hemaclone.io.variants.samples import as_objects
 from hemaclone.io.variants.size import READS, take_size
 from hemaclone.io.variants.visits import VISIT, Stacker
@@ -86,8 +86,11 @@ def read_calls(
     else:
         _name_by_row(table, values)
         _one_row_a_visit(table, values, stacker.visits)
-    if needs_people and not is_read(source) and not _is_one_sample(table, values, named_by_file):
-        table.insist_on_id(fields.PERSON)
+    if not is_read(source):
+        if needs_people:
+            identity.require_owner(table, values, named_by_file=named_by_file)
+        if "vaf" in values and len(table) and np.isnan(values["vaf"]).all():
+            table.warn("No row has a VAF: the columns that should give it are empty.")
     return table.finish(values, keep_others=keep_others)
 
 
@@ -95,15 +98,6 @@ def is_read(source: object) -> bool:
     """Whether the source came from this reader, which has asked what there was to ask of it."""
     record = Reading.of(source)
     return record is not None and not {"gene", "position"}.isdisjoint(record.columns)
-
-
-def _is_one_sample(table: Table, values: dict[str, Any], named_by_file: bool) -> bool:
-    """Whether each row's sample is known, so that no other column need name a person."""
-    if "person" in values or "sample" in values:
-        return True
-    # A MAF, ANNOVAR and Archer describe one sample in many columns, unless they name several.
-    is_callers = any(map(table.names, (fields.SAMPLE, fields.REGION, fields.SUPPORT[-1])))
-    return (named_by_file or is_callers) and pd.Series(values.get("age", ())).nunique() <= 1
 
 
 def _settle_shared_names(table: Table) -> None:

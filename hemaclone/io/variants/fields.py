@@ -130,10 +130,11 @@ ALT = Label(
     normalise=str.upper,
 )
 OTHER_ALLELE = Label("other_allele", ["tumor seq allele1"], verbatim=True, normalise=str.upper)
+UNIQUE_ALT_READS = common.count("unique_alt_reads", ["uao"])
 SUPPORT = (
     common.count("alt_forward", ["alt fwd", "saf"]),
     common.count("alt_reverse", ["alt rev", "sar"]),
-    common.count("unique_alt_reads", ["uao"]),
+    UNIQUE_ALT_READS,
 )
 # Annotators fill these in many ways, and no analysis depends on them.
 ANNOTATIONS = (

@@ -1,20 +1,25 @@
 """Which rows are one person's, and which are one variant's, where no column says so."""
 
 import re
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from hemaclone.io.cells.layout import ROW_ID
 from hemaclone.io.errors import InputError, Question
-from hemaclone.io.fields import relabel
+from hemaclone.io.fields import Label, relabel
 from hemaclone.io.record import Reading
+from hemaclone.io.table import Table
+from hemaclone.io.variants import fields
 from hemaclone.text import counted, key, quoted
 
 EACH_SAMPLE = "one for each sample"
 
 _JOINT = re.compile(r"(?<=[^\W_])[\W_]+(?=[^\W_])|(?<=\d)(?=[A-Za-z])")  # as in P1_s2 and PD7a
+_LONGEST_FOLLOWED = 60  # years; a name that spans more is that of a group, such as a study
 _ENOUGH = 2000  # names, to see how they are made
 
 
@@ -38,17 +43,16 @@ def doubt_about_people(
     needed: Collection[str],
     *,
     from_samples: bool,
-    is_new: bool,
+    earlier: Reading | None,
 ) -> Question | None:
     """The question, if the names under ``person`` may be those of samples.
 
-    It is raised if the answer is needed, and is otherwise for the record, so that an analysis
-    that is later given the result can raise it.
+    It is raised if the answer is needed. Otherwise it is for the record, which is `earlier` when an
+    analysis is later given the result.
     """
-    steps = [step for step in (record, record.earlier) if step]
-    is_open = any(step.answer("columns", "person") == EACH_SAMPLE for step in steps)
-    is_bare_id = is_new and key(record.columns.get("person", "")) == "id"
-    from_samples |= is_open and not any("person" in step.columns for step in steps[-1:])
+    is_open = earlier is not None and earlier.answer("columns", "person") == EACH_SAMPLE
+    from_samples |= is_open and earlier is not None and "person" not in earlier.columns
+    is_bare_id = earlier is None and key(record.columns.get("person", "")) == "id"
     if not (from_samples or is_open or is_bare_id) or _varies(calls, ["person"], "age", "visit"):
         return None
     names = calls["person"].dropna().unique()[:_ENOUGH].tolist()
@@ -75,6 +79,28 @@ def doubt_about_people(
             question=question,
         )
     return replace(question, answer=EACH_SAMPLE)
+
+
+def require_owner(table: Table, values: Mapping[str, Any], *, named_by_file: bool) -> None:
+    """Ask for the person's column, if nothing says whose the calls are and an unused one could."""
+    if "person" in values or "sample" in values:
+        return
+    ages = pd.Series(values.get("age", np.full(len(table), np.nan)))
+    # A MAF, ANNOVAR and Archer describe one sample in many columns, unless they name several.
+    is_callers = any(map(table.names, (fields.SAMPLE, fields.REGION, fields.UNIQUE_ALT_READS)))
+    if (named_by_file or is_callers) and ages.nunique() <= 1:
+        return
+    try:
+        table.insist_on_id(fields.PERSON)
+    except InputError as error:
+        for header in error.question.choices if error.question else ():
+            if (ids := table.glance(Label("candidate", [header]))) is None:
+                raise
+            numbers_rows = header == ROW_ID and len(ids.categories) == len(ids)
+            by_id = ages.groupby(ids, observed=True)
+            is_group = (by_id.max() - by_id.min() > _LONGEST_FOLLOWED).any()
+            if not (is_group or (numbers_rows and ids.categories.str.isdigit().all())):
+                raise
 
 
 def require_names(calls: pd.DataFrame, record: Reading, others: Iterable[str]) -> None:

@@ -1,6 +1,7 @@
 """Variant calls from any source, as the one long table that every analysis takes."""
 
 import os
+from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
@@ -8,6 +9,7 @@ from pathlib import Path
 
 import pandas as pd
 
+from hemaclone.io.cells.layout import FRAME
 from hemaclone.io.errors import InputError, Question
 from hemaclone.io.record import Reading, combined, reading
 from hemaclone.io.sources import Source, Upload
@@ -111,7 +113,7 @@ def read_variants(
         ages_elsewhere=listing is not None and "age" in listing,
     )
     parts = []
-    for each in sources:
+    for each, name in zip(sources, _file_names(sources), strict=True):
         is_frame = isinstance(each, pd.DataFrame)
         if not is_frame and is_vcf(each):
             part = read(vcf_calls(each), columns={}, may_be_empty=True, units=None)
@@ -119,7 +121,10 @@ def read_variants(
             may_be_empty = is_batch or is_frame
             part = read(each, columns=columns, may_be_empty=may_be_empty, units=units)
         if not is_frame and (is_batch or listing is not None):
-            _name_sample(part, _file_name(each), listing)
+            _name_sample(part, name, listing)
+        if is_batch and len(part):  # the other files would hide what this one lacks
+            elsewhere = ["person", "sample", *(() if listing is None else listing)]
+            _require(part, [each for each in require if each not in elsewhere], reading(part))
         parts.append(part)
     calls, record = (parts[0], reading(parts[0])) if len(parts) == 1 else _join(parts)
 
@@ -147,8 +152,9 @@ def read_variants(
     _require(calls, require, record)
     questions = [q for q in record.questions if (q.option, q.field) != ("columns", "person")]
     if "person" in calls and not is_stated:
+        earlier = Reading.of(source) if is_read(source) else None
         doubt = identity.doubt_about_people(
-            calls, record, require, from_samples=from_samples, is_new=not is_read(source)
+            calls, record, require, from_samples=from_samples, earlier=earlier
         )
         questions += [doubt] if doubt else []
     others = {name: calls[name] for name in calls if name not in _ORDER}
@@ -183,8 +189,19 @@ def _expand(source: Source | Sequence[Source], samples: Source | None) -> tuple[
     return files, True
 
 
-def _file_name(source: Source) -> str:
-    return source.name if isinstance(source, Upload) else Path(str(source)).name
+def _file_names(sources: list[Source]) -> list[str]:
+    """Each file's name, after its folder's if files in other folders have that name too."""
+    files = (FRAME if isinstance(each, pd.DataFrame) else each for each in sources)
+    paths = [Path(each.name if isinstance(each, Upload) else each) for each in files]
+    folders = defaultdict(set)
+    for path in paths:
+        folders[sample_name(path.name)].add(path.parent)
+    names = []
+    for path in paths:
+        rivals = folders[sample_name(path.name)]
+        shared = len(os.path.commonprefix([folder.parts for folder in rivals]))
+        names.append("/".join(path.parts[shared:]))
+    return names
 
 
 def _name_sample(calls: pd.DataFrame, file_name: str, listing: pd.DataFrame | None) -> None:
@@ -192,7 +209,8 @@ def _name_sample(calls: pd.DataFrame, file_name: str, listing: pd.DataFrame | No
     own = list(calls["sample"].dropna().unique()) if "sample" in calls else []
     known = set() if listing is None else set(listing.get("sample", ()))
     stem = sample_name(file_name)
-    listed_as = [name for name in (file_name, stem, stem.partition(".")[0]) if name in known]
+    short = (stem.partition(".")[0], stem.partition("/")[0])
+    listed_as = [name for name in (file_name, stem, *short) if name in known]
     if len(own) > 1 or (own and own[0] in known):
         return
     is_anonymous = own[0].casefold() in _PLACEHOLDERS if own else "person" not in calls

@@ -18,7 +18,9 @@ from hemaclone.text import counted, listed, quoted
 
 _LABELS = (fields.SHEET_SAMPLE, fields.PERSON, VISIT)
 _ENDINGS = re.compile(
-    r"(\.(gz|bgz|vcf|bcf|maf|tsv|csv|txt|xlsx?|parquet|summary|hg\d\d_multianno))+$", re.IGNORECASE
+    r"(\.(snvs?|snps?|indels?))?"  # Strelka and VarScan write a sample's calls in two files
+    r"(\.(gz|bgz|vcf|bcf|maf|tsv|csv|txt|xlsx?|parquet|summary|hg\d\d_multianno))+$",
+    re.IGNORECASE,
 )
 
 
