@@ -239,7 +239,8 @@ def test_a_row_for_each_visit_and_a_column_for_each_variant():
 
 
 def test_nothing_comes_back_hollow():
-    assert asked("gene,vaf\n,0.1\n,0.2").field == "gene"
+    with pytest.raises(io.InputError, match="'gene' is empty"):
+        read("gene,vaf\n,0.1\n,0.2")
     files = [upload("gene,vaf\nTET2,0.1", "a.csv"), upload("gene,size\nTET2,0.2", "b.csv")]
     with pytest.raises(io.InputError, match=r"b\.csv gives no vaf"):
         io.read_variants(files, require=["vaf"])

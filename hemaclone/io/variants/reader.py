@@ -192,16 +192,12 @@ def _expand(source: Source | Sequence[Source], samples: Source | None) -> tuple[
 def _file_names(sources: list[Source]) -> list[str]:
     """Each file's name, after its folder's if files in other folders have that name too."""
     files = (FRAME if isinstance(each, pd.DataFrame) else each for each in sources)
-    paths = [Path(each.name if isinstance(each, Upload) else each) for each in files]
+    paths = [Path(each.name if isinstance(each, Upload) else each).absolute() for each in files]
     folders = defaultdict(set)
     for path in paths:
         folders[sample_name(path.name)].add(path.parent)
-    names = []
-    for path in paths:
-        rivals = folders[sample_name(path.name)]
-        shared = len(os.path.commonprefix([folder.parts for folder in rivals]))
-        names.append("/".join(path.parts[shared:]))
-    return names
+    roots = {stem: os.path.commonpath([*rivals]) for stem, rivals in folders.items()}
+    return [path.relative_to(roots[sample_name(path.name)]).as_posix() for path in paths]
 
 
 def _name_sample(calls: pd.DataFrame, file_name: str, listing: pd.DataFrame | None) -> None:
