@@ -103,7 +103,7 @@ VAF = fraction(
             for measure in ("fraction", "frequency", "burden")
         ],
     ],
-    conventions=[("i_TumorVAF_WU", units.FRACTION[1])],  # in TCGA's MAFs
+    conventions=[(f"{i}TumorVAF_WU", units.FRACTION[1]) for i in ("i_", "")],  # TCGA's MAFs
     detection_limit=True,
 )
 # A lower value is as a rule one in g/dL, astray in a column of g/L.

@@ -270,7 +270,7 @@ def _take_annotations(table: Table) -> dict[str, Any]:
             values |= table.take_all([field])
         except InputError as error:
             table.give_back(field)
-            table.warn(f"Left out {field.name}. {error}")
+            table.warn(error.at(problem=f"Left out {field.name}, as {error.problem}"))
     if "strand_bias" in values:
         values["strand_bias"] = values["strand_bias"].astype(float)
     return values
