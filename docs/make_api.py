@@ -84,7 +84,9 @@ def signature(value: Any) -> str:
 
 def constant_docstring(module: ModuleType, name: str) -> str:
     """The string that follows a constant's assignment."""
-    for file in sorted(Path(inspect.getfile(module)).parent.rglob("*.py")):
+    folder = Path(inspect.getfile(module)).parent
+    # A package may export a constant that is the vocabulary's.
+    for file in [*sorted(folder.rglob("*.py")), *sorted(folder.parent.glob("vocabulary/*.py"))]:
         text = file.read_text("utf-8")
         if not re.search(rf"^{name}\b", text, flags=re.MULTILINE):
             continue

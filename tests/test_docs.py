@@ -7,6 +7,8 @@ from pathlib import Path
 import pytest
 from markdown_it import MarkdownIt
 
+from hemaclone import io
+
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted(ROOT.glob("docs/**/*.md"))]
 API = runpy.run_path(str(ROOT / "docs/make_api.py"))
@@ -44,18 +46,21 @@ WITH_EXAMPLES = [
 @pytest.mark.parametrize("page", WITH_EXAMPLES, ids=name)
 def test_examples_run(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    names, files = {}, map(Path, INPUT_FILES)
+    names, files, defined = {}, map(Path, INPUT_FILES), []
     for block in tokens(page):
         if block.info == "python":
             exec(block.content, names)
+            defined.append(dict(names))
         elif block.info in ("csv", "tsv", "vcf"):
             file = next(files)
             file.parent.mkdir(exist_ok=True)
             file.write_text(block.content, encoding="utf-8")
-    if page.name == "dashboards.md":  # its example only defines a page
-        (tab,) = names["tabs"]()
-        tab.set(rate=0.2)
-        assert "every 3.5 years" in tab.result.answer
+    if page.name == "dashboards.md":  # its examples only define pages
+        (growth,), (count,) = (each["tabs"]() for each in defined)
+        growth.set(rate=0.2)
+        assert "every 3.5 years" in growth.result.answer
+        count.set(file=io.Upload("calls.csv", b"gene,vaf\nTET2,0.1\nJAK2,0.2"))
+        assert count.result.answer == "There are 2 calls."
         names["page"]()
 
 
