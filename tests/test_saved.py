@@ -73,8 +73,8 @@ ANY_LENGTH = {
     "subgroup mixture": {"doubts", "cuts"},  # without cuts, the levels are categories
     "myeloid subgroup model": {"doubts", "cuts"},
     "checkpoint of fit_abc": {"history"},
+    "health-record model": {"quantiles"},
 }
-NOT_YET = {"health-record model"}
 
 
 def places(part, rng, above=""):
@@ -91,8 +91,6 @@ def places(part, rng, above=""):
 
 def test_damage_to_any_part_is_refused_on_loading(tmp_path, kind):
     name, save, load = kind
-    if name in NOT_YET:
-        pytest.skip("This kind has no layout.")
     save(path := tmp_path / "model.json")
     content, opened = json.loads(path.read_text()), []
     for holder, key, part in places(content, np.random.default_rng(0)):

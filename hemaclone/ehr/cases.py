@@ -1,7 +1,8 @@
 """Who is a case and who a control, and on what date: Methods 7 of Abelson et al. (2018)."""
 
 import datetime
-from dataclasses import dataclass, replace
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -9,8 +10,8 @@ import pandas as pd
 
 from hemaclone import io, parallel
 from hemaclone.ehr.codes import CODES, Codes
-from hemaclone.ehr.extract import SEXES, YEAR_DAYS, Extract
-from hemaclone.text import Displayed
+from hemaclone.ehr.extract import SEXES, YEAR_DAYS, Extract, literal
+from hemaclone.text import Displayed, listed
 
 RULES = (
     "period",
@@ -24,10 +25,23 @@ RULES = (
 
 Day = int | str | datetime.date
 
+# The table that each step needs. The drugs' step also looks for a diagnosis of APL.
+_NEEDS = {
+    "AML code": "diagnoses",
+    RULES[3]: "procedures",
+    RULES[4]: "drugs",
+    RULES[5]: "admissions",
+}
+_UNNAMED_DRUG = r"^([a-z_ ]+/+)*([a-z]\d\d[a-z]*\d*|[\d-]+)(/|$)"  # as in l01ea01 or ndc/0078
+
+_ILL = """
+SELECT person, min(date) FILTER (regexp_matches(system || ':' || code, $aml)) AS coded
+FROM diagnoses WHERE regexp_matches(system || ':' || code, $any) GROUP BY person
+"""
+
 _CANDIDATES = """
-WITH aml AS MATERIALIZED (
-    SELECT person, min(date) AS coded FROM diagnoses
-    WHERE regexp_matches(system || ':' || code, $aml) GROUP BY person
+WITH aml AS (
+    SELECT person::VARCHAR AS person, coded::DATE AS coded FROM ill WHERE coded IS NOT NULL
 ), diagnosed AS (
     SELECT person,
         min(date) FILTER (regexp_matches(term, $onset)) AS earliest,
@@ -59,7 +73,7 @@ SELECT person, least(coded, earliest) AS onset, CASE
     WHEN myeloid THEN 2
     WHEN marrow THEN 3
     WHEN apl OR other_drug OR doses > 1 OR (doses = 1 AND lymphoid) THEN 4
-    WHEN in_hospital IS NOT TRUE THEN 5
+    WHEN $has_admissions AND in_hospital IS NOT TRUE THEN 5
     ELSE -1 END AS rule
 FROM people JOIN aml USING (person) JOIN diagnosed USING (person)
     LEFT JOIN operated USING (person) LEFT JOIN treated USING (person)
@@ -75,6 +89,7 @@ WITH spans AS (
             AS closes
     FROM people LEFT JOIN (SELECT person::VARCHAR AS person, onset, rule FROM candidates)
         USING (person)
+    WHERE person NOT IN (SELECT person::VARCHAR FROM ill WHERE coded IS NULL)
 )
 SELECT person, rule IS NOT NULL AS is_case, sex = 'male' AS male,
     (COLUMNS(['birth', 'first_seen', 'opens', 'closes']) - DATE '1970-01-01')::INTEGER
@@ -106,10 +121,13 @@ class Cohort(Displayed):
         ``person``, ``index_date``, ``age`` (years), ``sex`` and ``case``, in order of ``person``.
     attrition
         ``step``, ``removed`` and ``remaining``, from everyone with an AML code down to the cases.
+        If a step is `unchecked`, a ``note`` says why. One that did not run has no ``removed``.
     excluded
         ``person`` and ``rule`` (one of `RULES`), for those with an AML code who are not cases.
     notes
         Who else was left out, and how the controls were sampled.
+    unchecked
+        Each step that could not run, or not on all the records -> why.
     """
 
     extract: Extract
@@ -117,6 +135,12 @@ class Cohort(Displayed):
     attrition: pd.DataFrame
     excluded: pd.DataFrame
     notes: tuple[str, ...] = ()
+    unchecked: Mapping[str, str] = field(default_factory=dict)
+
+    @property
+    def cautions(self) -> list[str]:
+        """A sentence for each step that is `unchecked`."""
+        return [f"The check for '{step}' {why}." for step, why in self.unchecked.items()]
 
     def matched(self, per_case: int = 10, rng: parallel.Seed = 0) -> "Cohort":
         """Keep the cases, and controls of the same calendar year, five-year age band and sex.
@@ -154,7 +178,8 @@ class Cohort(Displayed):
     def _summary(self) -> list[str]:
         cases, name = self.people["case"].sum(), self.extract.name
         label = f"{name}{' (simulated)' * self.extract.simulated}"
-        return [f"{label}: {cases:,} cases, {len(self.people) - cases:,} controls.", *self.notes]
+        size = f"{label}: {cases:,} cases, {len(self.people) - cases:,} controls."
+        return [size, *self.cautions, *self.notes]
 
     def __repr__(self) -> str:
         return "\n".join([*self._summary(), self.attrition.to_string(index=False)])
@@ -170,7 +195,7 @@ def select_cohort(
     period: tuple[Day, Day] | None = None,
     rng: parallel.Seed = 0,
 ) -> Cohort:
-    """Find the cases of new AML, and give every other adult an index date as a control.
+    """Find the cases of new AML, and give each control an index date.
 
     A case's index date is the onset: the first AML code or any earlier one of ``codes.onset``.
     They must then be at least 18 and under 100. Counting from the first AML code, they must have
@@ -180,7 +205,10 @@ def select_cohort(
     3. no sign of another leukaemia: its drugs, or a code for APL;
     4. a stay in hospital that comes within three months.
 
-    A record on the day of that code counts as after it. Controls have no AML code at any time.
+    A record on the day of that code counts as after it. A rule whose table is missing or empty is
+    not applied, and `Cohort.unchecked` says so.
+
+    Controls are all adults with no code for a leukaemia or a myeloid malignancy at any time.
     Their dates lie in their own observation, and follow the cases' calendar years and lengths of
     record within age and sex, as far as that allows. With no cases, the dates are uniform.
     People who are observed for longer have more time to get AML, and no choice of date undoes that
@@ -194,18 +222,33 @@ def select_cohort(
     """
     limits = _limits(period)
     patterns = {name: codes.pattern(name) for name in vars(codes)}
-    candidates = extract.query(_CANDIDATES, patterns | limits).df()
+    absent, unchecked = _gaps(extract, codes)
+    if "AML code" in absent:
+        raise io.InputError(
+            f"Cases cannot be told from controls in {extract.name}: the check for an AML code "
+            f"{unchecked['AML code']}. "
+            f"Add diagnoses in {listed(sorted(codes.systems('aml')), word='or')}."
+        )
+    aml = patterns.pop("aml")
+    diseases = "|".join([aml, patterns.pop("leukaemia"), patterns["prior_myeloid"]])
+    ill = extract.query(_ILL, {"aml": aml, "any": diseases}).df()
+    settings = patterns | limits | {"has_admissions": "no admission" not in absent}
+    candidates = extract.query(_CANDIDATES, settings, ill=ill).df()
     rule = candidates["rule"].to_numpy()
     removed = np.bincount(rule[rule >= 0], minlength=len(RULES))
     attrition = pd.DataFrame({"step": ["AML code", *RULES], "removed": np.r_[0, removed]})
     attrition["remaining"] = len(rule) - attrition["removed"].cumsum()
+    if unchecked:
+        idle = attrition["step"].isin(absent) & attrition["removed"].eq(0)
+        attrition["removed"] = attrition["removed"].astype("Int64").mask(idle)
+        attrition["note"] = attrition["step"].map(unchecked).fillna("")
     if period is None:
         attrition = attrition[attrition["step"] != "period"].reset_index(drop=True)
     names = candidates["person"].to_numpy()[rule >= 0]
     excluded = pd.DataFrame({"person": names, "rule": np.array(RULES, object)[rule[rule >= 0]]})
 
     person, case, *columns = (
-        extract.query(_SPANS, limits, candidates=candidates).fetchnumpy().values()
+        extract.query(_SPANS, limits, candidates=candidates, ill=ill).fetchnumpy().values()
     )
     spans = Spans(*columns)
     day = spans.start.copy()
@@ -220,10 +263,48 @@ def select_cohort(
     }
     everyone = extract.query("SELECT count(*) FROM people").fetchall()[0][0]
     notes = []
-    if unseen := everyone - len(person) - len(excluded):
+    if others := ill["coded"].isna().sum():
+        notes.append(
+            f"Not controls, as coded with another leukaemia or myeloid disease: {others:,}."
+        )
+    if unseen := everyone - len(person) - len(excluded) - others:
         when = "" if period is None else " in the period"
         notes.append(f"Not controls, as never observed between 18 and 100{when}: {unseen:,}.")
-    return Cohort(extract, pd.DataFrame(people, copy=False), attrition, excluded, tuple(notes))
+    table = pd.DataFrame(people, copy=False)
+    return Cohort(extract, table, attrition, excluded, tuple(notes), unchecked)
+
+
+def _gaps(extract: Extract, codes: Codes) -> tuple[list[str], dict[str, str]]:
+    """The steps that have no record to look at, and why each of those or any other falls short."""
+    unreadable = {
+        "diagnoses": _unlisted(codes.systems("aml")),
+        "procedures": _unlisted(codes.systems("marrow_procedures")),
+        "drugs": f"if(regexp_matches(drug, '{_UNNAMED_DRUG}'), 'a code but no name', NULL)",
+        "admissions": "NULL",
+    }
+    absent, reasons = [], {}
+    for step, table in _NEEDS.items():
+        kind = {"drugs": "drug", "admissions": "true"}.get(table, "system")
+        kinds = f"SELECT {kind}, count(*) AS n FROM {table} GROUP BY 1"
+        query = f"SELECT {unreadable[table]}, sum(n) FROM ({kinds}) GROUP BY 1 ORDER BY 1"
+        counts = dict(extract.query(query).fetchall())
+        read = counts.pop(None, 0)
+        faults = listed(list(counts), word="or", most=4) if counts else ""
+        faults = faults if table == "drugs" else f"codes that the lists do not cover ({faults})"
+        if not read:
+            absent.append(step)
+            verb = "ran on APL codes alone" if table == "drugs" else "did not run"
+            fault = f"has only rows with {faults}" if counts else "is missing or empty"
+            reasons[step] = f"{verb}, as the table of {table} {fault}"
+        elif unread := sum(counts.values()):
+            reasons[step] = f"left out {unread:,} of {read + unread:,} {table}, which have {faults}"
+    return absent, reasons
+
+
+def _unlisted(systems: set[str]) -> str:
+    """SQL for a row's vocabulary, if it is none of these. An empty list misses nothing."""
+    among = ", ".join(map(literal, systems)) or "system"
+    return f"if(system IN ({among}), NULL, system)"
 
 
 def _places(queues: np.ndarray) -> np.ndarray:

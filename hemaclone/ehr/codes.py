@@ -43,8 +43,8 @@ def _in(system: str, codes: str) -> tuple[str, ...]:
     return tuple(f"{system}:{code}" for code in codes.split())
 
 
-_APL = (*_in("ICD10", "C92.4"), *_in("SNOMED", "110004001"))
-_LYMPHOID = ("ICD9:204", "ICD10:C91", *_in("SNOMED", "91857003 92814006"))
+_APL = (*_in("ICD10", "C92.4"), *_in("SNOMED", "110004001 425869007"))
+_LYMPHOID = ("ICD9:204", "ICD10:C91", *_in("SNOMED", "91857003 91856007 92814006 92813000"))
 _CML_DRUGS = ("imatinib", "glivec", "gleevec", "dasatinib", "sprycel")
 _ARSENIC = ("arsenic trioxide", "trisenox")
 
@@ -54,19 +54,19 @@ class Codes(Displayed):
     """The lists behind `select_cohort`. Change one with `dataclasses.replace`, or `read` a table.
 
     A code is written ``SYSTEM:code``, with or without dots. An ICD code stands for all that start
-    with it; any other must match whole. A drug matches as whole words, in any letter case, so
-    tretinoin is not isotretinoin.
+    with it, such as its remission and relapse, unless it ends in ``$``. Any other must match whole.
+    A drug matches as whole words, in any letter case, so tretinoin is not isotretinoin.
 
-    The ICD-9 lists and generic drug names are those of Abelson et al. (2018). The other
-    vocabularies and the synonyms are model-labelled: check them against local coding. The SNOMED
-    lists name the main concepts without their descendants.
+    The lists start from the ICD-9 codes and generic drug names of Abelson et al. (2018). All that
+    is added to those is model-labelled: check it against local coding. The SNOMED lists name the
+    main concepts, and not all their descendants.
 
     Attributes
     ----------
     aml
-        What makes a candidate. Like ICD-9's 205.0, it includes APL, so that APL is no control.
+        What makes a candidate: AML of any lineage. Like ICD-9's 205.0, it includes APL.
     prior_myeloid
-        MDS, MPN and CMML.
+        MDS, MPN (with CML) and their overlaps, such as CMML.
     marrow_procedures
         Procedures on marrow or spleen. The paper's "ICD-10 Z41" is taken to be chapter 41 of
         ICD-9-CM volume 3, which has that title. ICD-10's own Z41 covers cosmetic surgery.
@@ -78,6 +78,8 @@ class Codes(Displayed):
         Acute promyelocytic leukaemia, which ICD-9 cannot name and the paper finds by its drugs.
     onset
         Diagnoses that move the onset back to their first mention.
+    leukaemia
+        Any leukaemia, or a history of one. No control has a code of this or `prior_myeloid`.
 
     Examples
     --------
@@ -86,15 +88,21 @@ class Codes(Displayed):
     """
 
     aml: Sequence[str] = (
-        "ICD9:205.0",
-        *_in("ICD10", "C92.0 C92.5 C92.6 C92.8 C92.A"),
-        *_in("SNOMED", "91861009"),
+        *_in("ICD9", "205.0 206.0 207.0 207.2"),
+        *_in("ICD10", "C92.0 C92.5 C92.6 C92.8 C92.A C93.0 C94.0 C94.2 C94.4 C94.5"),
+        *_in("SNOMED", "91861009 91860005 359631009 359640008 359648001 445448008 444911000"),
+        *_in("SNOMED", "110005000 413441006 413442004 277601005 91858008"),  # monocytic
+        *_in("SNOMED", "93451002 426642002 277602003 109991003"),  # the other lineages
         *_APL,
     )
     prior_myeloid: Sequence[str] = (
         *_in("ICD9", "238.71 238.72 238.73 238.74 238.75 238.4 289.83 206.1 206.2"),
-        *_in("ICD10", "D45 D46 D47.3 D47.4 D75.81 C93.1"),
-        *_in("SNOMED", "109995007 109992005 109994006 52967002 127225006"),
+        # 238.7 had no fifth digit before 2006, and its 238.77 is lymphoid.
+        *_in("ICD9", "238.7$ 238.76 238.79 205.1 205.2 207.1"),
+        *_in("ICD10", "D45 D46 D47.1 D47.3 D47.4 D47.5 D75.81"),
+        *_in("ICD10", "C92.1 C92.2 C93.1 C93.2 C93.3 C94.1 C94.6"),
+        *_in("SNOMED", "109995007 109992005 109994006 52967002 127225006 109998009 398623004"),
+        *_in("SNOMED", "425333006 445738007 307651005 92818009 92817004 277589003"),
     )
     marrow_procedures: Sequence[str] = (
         "ICD9:41",
@@ -118,9 +126,16 @@ class Codes(Displayed):
     lymphoid: Sequence[str] = _LYMPHOID
     apl: Sequence[str] = _APL
     onset: Sequence[str] = (
-        *_in("ICD9", "277.3 205 208"),
-        *_in("ICD10", "E85 C92 C95"),
-        *_in("SNOMED", "17602002 92818009 93143009"),
+        *_in("ICD9", "277.3 205 206.9 208"),
+        *_in("ICD10", "E85 C92 C93.9 C95"),
+        *_in("SNOMED", "17602002 92818009 93143009 91855006 188732008"),
+        *_LYMPHOID,
+    )
+    leukaemia: Sequence[str] = (
+        *_in("ICD9", "202.4 203.1 205 206 207 208 V10.6"),
+        *_in("ICD10", "C90.1 C92 C93 C94 C95 Z85.6"),
+        *_in("SNOMED", "93143009 93142004 91855006 91854005 92812005 92811003 161436008"),
+        *_in("SNOMED", "188732008 94716000 188744006 188725004 118613001 95210003"),
         *_LYMPHOID,
     )
 
@@ -176,8 +191,12 @@ class Codes(Displayed):
         if name in _DRUG_LISTS:
             names = "|".join(entry.replace(" ", r"[^\pL\pN]*") for entry in entries)
             return rf"(^|\PL)({names})($|\PL)"
-        codes = (re.escape(entry) + ("" if entry.startswith("ICD") else "$") for entry in entries)
+        codes = (e if e.startswith("ICD") or e.endswith("$") else f"{e}$" for e in entries)
         return f"^({'|'.join(codes)})"
+
+    def systems(self, name: str) -> set[str]:
+        """Return the vocabularies in which a list has a code."""
+        return {entry.partition(":")[0] for entry in getattr(self, name)}
 
     def __repr__(self) -> str:
         return "\n".join(f"{name}: {', '.join(getattr(self, name))}" for name in self._lists())
@@ -192,7 +211,7 @@ def _tidy(name: str, entry: str) -> str:
     system, _, code = re.sub(r"[\s.]", "", entry.upper()).partition(":")
     system = known_system(system) or key(system).upper()
     code = code.rstrip("*%")
-    if system == "ICD" or not (system.isalnum() and code.isalnum() and code.isascii()):
+    if system == "ICD" or not (system.isalnum() and re.fullmatch(r"[A-Z0-9]+\$?", code)):
         raise io.InputError(
             f"The list {name} has {quoted(entry)}. Give one code with its system, as in "
             "ICD9:205.0 or ICD10:C92.0, and write a range out."
@@ -222,6 +241,8 @@ def name_codes(
             stated, code = prefix, rest.strip(": ")
         system = known_system(stated) or key(stated).upper()
         code = re.sub(r"^(\d+),(\d+)$", r"\1.\2", code)  # a spreadsheet took it for a number
+        if system == "HCPCS" and system_by_form(table, code) == "CPT4":  # its first level
+            system = "CPT4"
         found.append((system_by_form(table, code) if system in ("", "ICD") else system, code))
     revisions = {system for system, _ in found} & {"ICD9", "ICD10"}
     either = {"V": "ICD9", "E": "ICD10"}  # the commoner meaning: history, and metabolic disease

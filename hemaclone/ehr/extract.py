@@ -11,7 +11,7 @@ from pathlib import Path
 import duckdb
 import pandas as pd
 
-from hemaclone import vocabulary
+from hemaclone import io, vocabulary
 from hemaclone.text import Displayed
 
 TABLES = {
@@ -51,6 +51,8 @@ class Extract(Displayed):
         How the files were read, and what was set aside.
     losses
         Those of the notes that tell of files, rows or results that went unused.
+    questions
+        What the files left open but did not stop the reading, with the answer taken, if any.
     """
 
     name: str
@@ -58,6 +60,7 @@ class Extract(Displayed):
     simulated: bool = False
     notes: Sequence[str] = ()
     losses: Sequence[str] = ()
+    questions: Sequence[io.Question] = ()
     scratch: tempfile.TemporaryDirectory[str] = field(
         default_factory=lambda: tempfile.TemporaryDirectory(prefix="hemaclone-")
     )

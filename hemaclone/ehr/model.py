@@ -14,7 +14,7 @@ from hemaclone import saved
 from hemaclone.ehr.cases import Cohort
 from hemaclone.ehr.extract import Extract
 from hemaclone.ehr.features.learning import Features, learn_matrix
-from hemaclone.ehr.features.windows import BLACKOUT_DAYS
+from hemaclone.ehr.features.windows import BLACKOUT_DAYS, STRATA
 from hemaclone.ehr.summary import flagged
 from hemaclone.io import InputError
 from hemaclone.parallel import Seed
@@ -53,6 +53,13 @@ SPECIFICITY = 0.982
 TRAINING_CONTROLS = 100_000
 FEWEST_CASES, FEWEST_CONTROLS = 20, 200
 KIND = "health-record model"
+_LAYOUT = {
+    "features": {"labs": [str, "labs"], "medians": [float, "labs", STRATA], "diagnoses": [str]},
+    "booster": str,
+    "quantiles": [float],
+    "cohort": str,
+    "simulated": bool,
+}
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -139,10 +146,14 @@ class Model(Displayed):
 
         def build(features: Any, booster: str, quantiles: list[float], **about: Any) -> "Model":
             trees = xgboost.Booster(model_file=bytearray(booster, "utf-8"))
-            levels = np.array(quantiles, np.float32)
-            return cls(Features.from_dict(features), trees, levels, **about)
+            levels, columns = np.array(quantiles, np.float32), Features.from_dict(features)
+            if trees.num_features() != len(columns.sources):
+                raise ValueError("The trees were grown on other features.")
+            if not len(levels) or (np.diff(levels) < 0).any():
+                raise ValueError("The quantiles do not rise.")
+            return cls(columns, trees, levels, **about)
 
-        return saved.load(path, KIND, build)
+        return saved.load(path, KIND, build, _LAYOUT)
 
     def __repr__(self) -> str:
         trees = counted(self.booster.num_boosted_rounds(), "tree")

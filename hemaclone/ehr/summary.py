@@ -26,6 +26,28 @@ SPECIFICITIES = tuple(
 KIND = "health-record summary"
 
 
+def _numbers(names: str) -> dict[str, saved.Layout]:
+    return dict.fromkeys(names.split(), float | None)
+
+
+_LAYOUT = {
+    "trajectories": saved.table(
+        {"test": str, "group": str}
+        | _numbers("start stop people lower_quartile median upper_quartile p"),
+        rows="windows",
+    ),
+    "operating_points": saved.table(
+        _numbers("cases controls found alarms sensitivity lower upper specificity"),
+        rows="aims",
+        index=float,
+    ),
+    "auc": saved.table(_numbers("auc lower upper"), rows="kinds", index=str),
+    "attrition": saved.table({str: str | int | None}, rows="steps"),
+    "importances": saved.table({"importance": float}, rows="sources", index=str),
+    "simulated": bool,
+}
+
+
 @dataclass(frozen=True, eq=False)
 class Summary(Displayed):
     """A cross-validated cohort as a few tables. It holds no model, and no person's row."""
@@ -65,9 +87,11 @@ class Summary(Displayed):
 
         def build(simulated: bool, **tables: Any) -> Summary:
             read = {name: pd.DataFrame.from_dict(each, "tight") for name, each in tables.items()}
+            if list(read["attrition"])[:3] != ["step", "removed", "remaining"]:
+                raise ValueError("The attrition table has other columns.")
             return cls(**read, simulated=simulated)
 
-        return saved.load(path, KIND, build)
+        return saved.load(path, KIND, build, _LAYOUT)
 
     def _shown(self) -> list[str | pd.DataFrame]:
         return [f"Held-out AUC{' (simulated)' * self.simulated}:", self.auc, self.attrition]

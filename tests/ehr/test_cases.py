@@ -20,7 +20,27 @@ PEOPLE = {
     "plain": ("case", {}),
     "ICD-10": ("case", {"aml": ("ICD10", "C9200")}),
     "SNOMED": ("case", {"aml": ("SNOMED", "91861009")}),
-    "CML only": ("control", {"aml": ("ICD9", "20510")}),
+    "healthy": ("control", {"aml": ("ICD9", "4019")}),
+    **{
+        code: ("case", {"aml": tuple(code.split(":"))})
+        for code in (
+            *("ICD10:C9300", "ICD10:C940", "ICD10:C9421", "ICD10:C9442", "SNOMED:413442004"),
+            *("ICD9:20600", "ICD9:20701", "ICD9:20722", "SNOMED:91860005"),
+        )
+    },
+    **{
+        f"after {code}": (verdict, {"diagnoses": [("2008-01-01", *code.split(":"))]})
+        for verdict, codes in {
+            MYELOID: ("ICD10:D471", "ICD10:C946", "ICD10:C9210", "ICD9:23876", "ICD9:2387"),
+            "case": ("ICD9:23877", "ICD10:D472"),
+        }.items()
+        for code in codes
+    },
+    "CML only": ("nobody", {"aml": ("ICD9", "20510")}),
+    "CLL only": ("nobody", {"aml": ("ICD10", "C9110")}),
+    "MDS only": ("nobody", {"aml": ("ICD10", "D469")}),
+    "acute leukaemia only": ("nobody", {"aml": ("SNOMED", "91855006")}),
+    "history of leukaemia": ("nobody", {"aml": ("ICD10", "Z856")}),
     "APL": (OTHER, {"aml": ("ICD10", "C9240")}),
     "just 18": ("case", {"birth": "1992-06-15"}),
     "nearly 18": ("age", {"birth": "1992-06-16"}),
@@ -109,9 +129,69 @@ def test_attrition_accounts_for_everyone(cohort):
     verdicts = pd.Series([verdict for verdict, _ in PEOPLE.values()]).value_counts()
     steps = cohort.attrition.set_index("step")
     assert steps["removed"][1:].to_dict() == verdicts.drop(["case", "control", "nobody"]).to_dict()
-    assert steps["remaining"].iloc[[0, -1]].tolist() == [len(PEOPLE) - 2, verdicts["case"]]
+    assert steps["remaining"].iloc[[0, -1]].tolist() == [len(PEOPLE) - 7, verdicts["case"]]
     assert "never observed between 18 and 100: 1." in repr(cohort)
+    assert "another leukaemia or myeloid disease: 5." in repr(cohort)
+    assert (cohort.unchecked, list(steps)) == ({}, ["removed", "remaining"])
     assert "&#60;clinic&#62;" in cohort._repr_html_()
+
+
+RECORDS = {
+    "people": {"birth": "1950", "sex": "F"},
+    "labs": {"date": "2014-01-01", "test": "RDW (%)", "value": 14},
+    "diagnoses": {"date": "2015-01-01", "code": "C92.00"},
+    "drugs": {"date": "2015-01-02", "drug": "5-fluorouracil"},
+    "procedures": {"date": "2015-01-02", "code": "41.31"},
+    "admissions": {"admitted": "2015-01-01"},
+}
+
+
+def one_patient(**changes):
+    tables = {name: [row] for name, row in RECORDS.items()} | changes
+    return ehr.read(
+        {
+            name: pd.DataFrame(rows, columns=list(rows[0] if rows else RECORDS[name])).assign(
+                id="a"
+            )
+            for name, rows in tables.items()
+            if rows is not None
+        }
+    )
+
+
+@pytest.mark.parametrize("rows", [None, []], ids=["missing", "empty"])
+@pytest.mark.parametrize(
+    ("table", "step"), [("admissions", NO_STAY), ("procedures", MARROW), ("drugs", OTHER)]
+)
+def test_a_step_without_its_table_says_so(table, step, rows):
+    cohort = ehr.select_cohort(one_patient(**{table: rows}))
+    steps, why = cohort.attrition.set_index("step"), f"table of {table} is missing or empty"
+    assert cohort.people["case"].tolist() == [True]
+    assert list(cohort.unchecked) == steps.index[steps["removed"].isna()].tolist() == [step]
+    for shown in (steps.loc[step, "note"], *cohort.cautions, repr(cohort), cohort._repr_html_()):
+        assert why in shown
+
+
+def test_records_that_no_list_can_match_are_not_a_clean_record():
+    assert ehr.select_cohort(one_patient()).unchecked == {}
+    read = {"date": "2015-01-01", "code": "B650.", "system": "Read"}
+    cohort = ehr.select_cohort(
+        one_patient(
+            drugs=[{"date": "2014-01-01", "drug": drug} for drug in ("L01EA01", "NDC/0078-0401")],
+            procedures=[{"date": "2014-01-01", "code": "W365", "system": "OPCS4"}],
+            diagnoses=[read, RECORDS["diagnoses"]],
+        )
+    )
+    assert "left out 1 of 2 diagnoses" in cohort.unchecked["AML code"]
+    assert "did not run" in cohort.unchecked[MARROW]
+    assert "only rows with a code but no name" in cohort.unchecked[OTHER]
+    for diagnoses, why in [(None, "missing or empty"), ([], "missing or empty"), ([read], "READ")]:
+        with pytest.raises(io.InputError, match=f"table of diagnoses .*{why}"):
+            ehr.select_cohort(one_patient(diagnoses=diagnoses))
+    own = ehr.select_cohort(
+        one_patient(diagnoses=[read]), codes=replace(ehr.CODES, aml="READ:B650")
+    )
+    assert own.people["case"].tolist() == [True]
 
 
 def test_codes_can_be_replaced(extract):
@@ -135,8 +215,9 @@ def test_a_bad_period_is_refused(extract, period):
         ehr.select_cohort(extract, period=period)
 
 
-def test_an_empty_extract_gives_an_empty_cohort():
-    assert "0 cases, 0 controls" in repr(ehr.select_cohort(ehr.Extract.empty("none")))
+def test_an_empty_extract_is_refused():
+    with pytest.raises(io.InputError, match="diagnoses is missing or empty"):
+        ehr.select_cohort(ehr.Extract.empty("none"))
 
 
 def test_a_seed_fixes_the_dates_which_lie_within_observation(large):

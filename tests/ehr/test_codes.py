@@ -34,6 +34,19 @@ def test_lists_match_what_they_should(name, inside, outside):
     assert not matches(name, outside)
 
 
+def test_snomed_codes_have_their_check_digit():
+    def times(a, b):  # Verhoeff's scheme multiplies the symmetries of a pentagon
+        return (a + b if a < 5 else a - b) % 5 + 5 * ((a < 5) != (b < 5))
+
+    for code in CODES.table.query("system == 'SNOMED'")["code"]:
+        product = 0
+        for place, digit in enumerate(map(int, reversed(code))):
+            for _ in range(place):
+                digit = int("1576283094"[digit])
+            product = times(product, digit)
+        assert product == 0, code
+
+
 def test_spelling_does_not_count():
     for spelling in ("ICD10:C92.0", "icd-10-cm: c920", "ICD10:C92.0*"):
         assert replace(CODES, aml=spelling).aml == ("ICD10:C920",)

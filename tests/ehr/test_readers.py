@@ -95,13 +95,81 @@ def test_blocks_keep_every_row_and_its_number(tmp_path, monkeypatch):
 
 def test_what_is_left_out_is_counted(tmp_path):
     people = PEOPLE + "009,1970,U\n010,,F\n"
-    labs = LABS + "007,2020-03-01,CRP,<5,mg/L\n999,2020-03-01,Hb,12,g/dL\n007,,Hb,12,g/dL\n"
+    labs = LABS + "007,2020-03-01,CRP,clotted,mg/L\n999,2020-03-01,Hb,12,g/dL\n007,,Hb,12,g/dL\n"
     with pytest.warns(io.SetAsideWarning):
         extract = ehr.read(write(tmp_path, people=people, labs=labs))
     assert rows(extract, "labs") == EXPECTED
     for why in ("of unknown sex", "with no date of birth", "of people who", "whose result"):
         assert f"1 row {why}" in " ".join(extract.notes)
-    assert "'<5'" in extract.notes[-1]
+    assert "'clotted'" in extract.notes[-1]
+
+
+def test_a_result_below_the_limit_is_not_an_untested_one(tmp_path):
+    results = ["CRP,7.5", "CRP,<5", "CRP,>= 200", "CRP,ND", "CRP,not done", "CRP,", "HIV,neg"]
+    labs = LABS + "".join(f"008,2020-03-01,{result},mg/L\n" for result in results)
+    labs += "008,2020-03-01,Hb,ND,g/L\n008,2020-03-01,Platelets,<5000,/uL\n"
+    with pytest.warns(io.SetAsideWarning, match="2 rows below a limit .* 2 rows with no result"):
+        extract = ehr.read(write(tmp_path, labs=labs))
+    assert [row[2:] for row in rows(extract, "labs")[3:]] == [
+        *(("CRP (mg/L)", value) for value in (0, 5, 7.5, 200)),
+        ("Platelets (10⁹/L)", 5),
+    ]
+    assert "in 3 rows such as '<5', the limit is the value" in repr(extract)
+
+
+@pytest.mark.parametrize(
+    ("tables", "field", "answer"),
+    [
+        ({"labs": LABS.replace("value", "RES")}, "labs.value", "RES"),
+        ({"people": PEOPLE.replace("Patient ID", "NHS")}, "people.person", "NHS"),
+        (
+            {"labs": LABS.replace("patient_id", "id,NHS").replace("\n0", "\nx,0")},
+            "labs.person",
+            "NHS",
+        ),
+        ({"labs": LABS.replace("date", "date,On").replace(",20", ",,20")}, "labs.date", "On"),
+        (
+            {"labs": LABS.replace("value,unit", "value,N,unit").replace(",1", ",H,1")},
+            "labs.value",
+            "N",
+        ),
+        ({"people": "id,dob,sex\n007,04/03/1950,F\n008,1961,M"}, "people.date", "day first"),
+        ({"people": "id,dob,sex\n007,1950,2\n008,1961,1"}, "people.sex", "1=male, 2=female"),
+        ({"labs": LABS.replace("g/L", "g/dL")}, "Hb in g/dL", "g/L"),
+        ({"labs": LABS.replace("g/dl", "g/l")}, "HGB in g/l", "g/dL"),
+    ],
+)
+def test_a_question_names_its_table_and_its_answer_works(tmp_path, tables, field, answer):
+    with pytest.raises(io.InputError) as caught:
+        ehr.read(write(tmp_path, **tables))
+    question = caught.value.question
+    assert (caught.value.source, question.field) == (f"{next(iter(tables))}.csv", field)
+    assert answer in question.choices or question.codes
+    assert repr(field) in str(caught.value)
+    assert rows(ehr.read(tmp_path, **{question.option: {field: answer}}), "labs") == EXPECTED
+
+
+def test_a_missing_unit_is_an_open_question(tmp_path):
+    with pytest.warns(io.SetAsideWarning, match="no unit"):
+        extract = ehr.read(write(tmp_path, labs=LABS.replace("unit", "In")))
+    choices = {question.field: question.choices for question in extract.questions}
+    assert choices["Hb"] == ("g/dL", "g/L", "mmol/L")
+    assert "In" in choices["labs.unit"]
+    assert rows(ehr.read(tmp_path, columns={"labs.unit": "In"}), "labs") == EXPECTED
+    first = {test: choices[test][0] for test in ("HGB", "RDW")}
+    assert rows(ehr.read(tmp_path, units={"Hb": "g/L", **first}), "labs") == EXPECTED
+
+
+def test_a_column_of_omop_can_be_named(tmp_path):
+    tables = {
+        "person.csv": "person_id,gender_concept_id,born\n1,8532,1950",
+        "measurement.csv": "person_id,measurement_date,measurement_concept_id,value_as_number\n"
+        "1,2020-01-01,1,2",
+    }
+    with pytest.raises(io.InputError) as caught:
+        ehr.read(upload(tables))
+    extract = ehr.read(upload(tables), columns={caught.value.question.field: "born"})
+    assert rows(extract, "people")[0][1] == date(1950, 7, 1)
 
 
 @pytest.mark.parametrize(
@@ -131,7 +199,7 @@ def test_a_refusal_carries_its_place_and_question(tmp_path):
         ehr.read(write(tmp_path, people="id,dob,sex\n007,1950,1\n008,1961,2\n"))
     error = caught.value
     assert (error.source, error.row, error.column, error.other_rows) == ("people.csv", 2, "sex", 1)
-    assert (error.question.option, error.question.field) == ("units", "sex")
+    assert (error.question.option, error.question.field) == ("units", "people.sex")
 
 
 def test_options_settle_what_the_files_do_not(tmp_path):
@@ -201,9 +269,12 @@ def test_omop_without_its_vocabulary(tmp_path):
         "condition_occurrence": "person_id,condition_start_date,condition_concept_id,"
         "condition_source_value\n1,2021-01-01,140352,C92.00",
     }
-    with pytest.warns(io.SetAsideWarning, match="1 row whose result"):
-        extract = ehr.read(upload({f"{name}.csv": text for name, text in tables.items()}))
-    assert rows(extract, "labs") == [("1", date(2020, 1, 1), "Haemoglobin (g/dL)", 12.8)]
+    extract = ehr.read(upload({f"{name}.csv": text for name, text in tables.items()}))
+    assert "in 1 row such as '<5'" in repr(extract)
+    assert rows(extract, "labs") == [
+        ("1", date(2020, 1, 1), "Haemoglobin (g/dL)", 12.8),
+        ("1", date(2020, 1, 2), "Haemoglobin (g/dL)", 3),
+    ]
     assert rows(extract, "diagnoses") == [("1", date(2021, 1, 1), "ICD10", "C9200")]
 
 
@@ -222,8 +293,71 @@ def test_meds_with_standard_codes(tmp_path):
     assert rows(extract, "drugs") == [("1", date(2021, 1, 2), "rxnorm/1191")]
 
 
+# An event's day of January 2020, its number, and its code in MIMIC_IV_MEDS 0.0, 0.1, since 0.3,
+# and in meds_etl. An ellipsis repeats the code before it.
+MIMIC = [
+    (None, None, "GENDER//F", ..., ..., "MIMIC_IV_Gender/F"),
+    (1, None, "MEDS_BIRTH", ..., ..., ...),
+    (2, None, "HOSPITAL_ADMISSION//URGENT//UNK", ..., ..., "MIMIC_IV_Admission/URGENT"),
+    (2, None, "ED_OUT", ..., ..., "MIMIC_IV_Admission_Location/PACU"),
+    (3, None, "ED_OUT", "LAB//SPECIMEN_COLLECTED//51277", ..., "MIMIC_IV_Race/WHITE"),
+    (3, 14.5, "LAB//51277//%", "LAB//RESULT//51277//%", ..., "MIMIC_IV_LABITEM/51277"),
+    (3, 9, "LAB//220228//g/dl", ..., "ICU_CHART//220228//g/dl", "MIMIC_IV_ITEM/220228"),
+    (3, 0, "Weight (Lbs)", ..., ..., "MIMIC_IV_OMR/Weight (Lbs)"),
+    (
+        4,
+        None,
+        "MEDICATION//START//Hydrea",
+        ...,
+        "MEDICATION//START//Hydrea//0003",
+        "MIMIC_IV_Drug/Hydrea",
+    ),
+    (5, None, "MEDICATION//STOP//Hydrea", ..., "MEDICATION//END//Hydrea//0003", "HCFA/834"),
+    (
+        5,
+        2,
+        "INFUSION_START//221906",
+        ...,
+        "INFUSION//START//221906//UNK",
+        "MIMIC_IV_ITEM/221906/Bolus",
+    ),
+    (6, 2, "INFUSION_END//221906", ..., "INFUSION//END//221906//mg", "SUBJECT_FLUID_OUTPUT//1//ml"),
+    (7, None, "PROCEDURE//ICD//9//4131", ..., "PROCEDURE//ICD//9CM//4131", "ICD9Proc/41.31"),
+    (8, None, "DIAGNOSIS//ICD//10//C9200", ..., "DIAGNOSIS//ICD//10CM//C9200", "ICD10CM/C92.00"),
+    (8, None, "HOSPITAL_DISCHARGE//HOME", ..., ..., "MIMIC_IV_Discharge_Location/HOME"),
+    (9, None, "MEDS_DEATH", ..., ..., ...),
+    (20, None, "ED_OUT", ..., ..., "MIMIC_IV_Service/MED"),
+]
+
+
+@pytest.mark.parametrize("etl", range(4), ids=["0.0", "0.1", "since 0.3", "meds_etl"])
+def test_each_spelling_of_mimic_gives_the_same_records(tmp_path, etl):
+    codes = [[code for code in row[2 : 3 + etl] if code is not ...][-1] for row in MIMIC]
+    times = pd.to_datetime([row[0] and date(2020, 1, row[0]) for row in MIMIC])
+    events = pd.DataFrame({"subject_id": 1, "time": times, "code": codes})
+    events["numeric_value"] = [row[1] or None for row in MIMIC]
+    events.loc[7, "text_value"] = "220.462262"
+    events["unit"] = pd.Series({5: "%", 6: "g/dl"} if etl == 3 else {}, dtype="string")
+    names = {codes[7]: "Online Medical Record: Weight (Lbs) (omr)", codes[10]: "Norepinephrine"}
+    for folder in ("data", "metadata"):
+        (tmp_path / folder).mkdir()
+    events.to_parquet(tmp_path / "data/0.parquet")
+    pd.DataFrame(names.items(), columns=["code", "description"]).to_parquet(
+        tmp_path / "metadata/codes.parquet"
+    )
+    extract, day = ehr.read(tmp_path), lambda number: date(2020, 1, number)
+    assert rows(extract, "people") == [("1", day(1), "female", day(2), day(9))]
+    assert {row[2]: row[3] for row in rows(extract, "labs")} == pytest.approx(
+        {"RDW (%)": 14.5, "Haemoglobin (g/dL)": 9, "Weight (kg)": 100}
+    )
+    assert rows(extract, "admissions") == [("1", day(2), day(8))]
+    assert rows(extract, "drugs") == [("1", day(4), "hydrea"), ("1", day(5), "norepinephrine")]
+    assert rows(extract, "procedures") == [("1", day(7), "ICD9", "4131")]
+    assert rows(extract, "diagnoses") == [("1", day(8), "ICD10", "C9200")]
+
+
 def test_the_omop_sample(data_dir):
-    with pytest.warns(io.SetAsideWarning, match="933 rows"):
+    with pytest.warns(io.SetAsideWarning, match="48 rows whose .* 885 rows with no result"):
         extract = ehr.read(data_dir / "omop/Synthea27Nj_5.4.zip")
     assert extract.counts[["people", "labs", "diagnoses"]].tolist() == [28, 10_040 - 933, 470]
     tests = extract.query("FROM labs").df().groupby("test")["value"]

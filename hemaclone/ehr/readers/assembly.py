@@ -9,11 +9,12 @@ from typing import Any
 import pyarrow as pa
 
 from hemaclone.ehr.codes import name_codes
-from hemaclone.ehr.extract import TABLES, Extract, lookup, store
+from hemaclone.ehr.extract import BLOOD_COUNTS, BODY, TABLES, Extract, literal, lookup, store
 from hemaclone.ehr.readers.lab_names import LabNames
+from hemaclone.ehr.readers.stored import BOUND, Answers
 from hemaclone.io import InputError, Question, SetAsideWarning
 from hemaclone.text import counted, listed, quoted
-from hemaclone.vocabulary import BLANK
+from hemaclone.vocabulary import BLANK, MISSING, UNDETECTED
 
 _LABELS = {
     "labs": {"test": pa.string(), "per": pa.float64()},
@@ -23,9 +24,30 @@ _LABELS = {
     "admissions": {},
 }
 _UNDATED = {"with no date": "date IS NULL OR NOT isfinite(date)"}
+_NEVER_ZERO = {*BLOOD_COUNTS.values(), *BODY.values()}
+_STRANGER = "of people who are unknown or set aside"
+_NO_LIMIT = "below a limit that is not stated"
+_NOT_A_NUMBER = "whose result is not a number"
+
+
+def _written_as(words: frozenset[str]) -> str:
+    among = ", ".join(map(literal, sorted({word.lower() for word in words})))
+    return f"CASE WHEN value IS NULL THEN lower(trim(coalesce(result, ''))) IN ({among}) END"
+
+
 _FAULTS = {
-    "labs": _UNDATED | {"whose result is not a number": "value IS NULL OR NOT isfinite(value)"},
+    "labs": _UNDATED
+    | {
+        "with no result": _written_as(MISSING),
+        _NO_LIMIT: _written_as(UNDETECTED),
+        _NOT_A_NUMBER: "value IS NULL OR NOT isfinite(value)",
+    },
     "admissions": _UNDATED | {"with a discharge before the admission": "discharged < date"},
+}
+# For each table, the rows that are kept on an assumption, and how to say it.
+_ASSUMED = {
+    "labs": (f"contains('{BOUND}', nullif(result[1], ''))", "such as '<5', the limit is the value"),
+    "admissions": ("discharged IS NULL", "with no discharge, the stay is one day"),
 }
 _UNUSABLE_PEOPLE = {
     "with no id": "person IS NULL OR person = ''",
@@ -61,17 +83,27 @@ class Records:
 class _Account:
     """What there is to tell of a reading, and the names that it has given to tests."""
 
+    answers: Answers
     names: LabNames
     notes: list[str]
     losses: list[str]
 
-    def named(self, table: str, found: Sequence[tuple[Any, ...]]) -> Sequence[Any]:
+    def named(
+        self, table: str, found: Sequence[tuple[Any, ...]], spans: Sequence[Any]
+    ) -> Sequence[Any]:
         """The values of `_LABELS` for each thing described, or None if it has no name."""
         if table == "labs":
-            return [self.names(*each) if each[0] else None for each in found]
+            pairs = zip(found, spans, strict=True)
+            try:
+                return [self.names(*each, span=span) if each[0] else None for each, span in pairs]
+            except InputError as error:
+                raise error.at(source=self.source(table)) from None
         if table == "drugs":
             return [(" ".join(drug.lower().split()),) if drug else None for (drug,) in found]
         return found if table == "admissions" else name_codes(table, found, self.notes)
+
+    def source(self, table: str) -> str:
+        return self.answers.tables[table].name if table in self.answers.tables else table
 
     def set_aside(self, table: str, counts: Mapping[str, int]) -> None:
         if reasons := [f"{counted(count, 'row')} {why}" for why, count in counts.items() if count]:
@@ -82,7 +114,7 @@ def assemble(
     extract: Extract,
     people: str,
     records: Mapping[str, Records],
-    units: Mapping[str, str] | None,
+    answers: Answers,
     notes: Sequence[str],
     losses: Sequence[str] = (),
 ) -> Extract:
@@ -90,8 +122,9 @@ def assemble(
 
     `people` is a query for the columns of its view, any of which may be null, and ``death``.
     """
-    names = LabNames({test: unit for test, unit in (units or {}).items() if test != "date"})
-    account = _Account(names, list(notes), list(losses))
+    answers.refuse_unused()
+    names = LabNames(answers.test_units)
+    account = _Account(answers, names, list(notes), list(losses))
     _define_people(extract, people, records, account)
     for table, rows in records.items():
         _define_records(extract, table, rows, people, account)
@@ -102,13 +135,17 @@ def assemble(
             question=Question("units"),
         )
     if bare := sorted(names.without_unit):
+        answers.questions += [names.without_unit[name] for name in bare]
         account.losses.append(
             f"labs: results with no unit were kept apart for {listed([*map(quoted, bare)], most=4)}"
-            f". To use them, {Question('units', bare[0])}."
+            f". To use them, {names.without_unit[bare[0]]}."
         )
+        if (labs := answers.tables.get("labs")) and "unit" not in labs:
+            answers.questions.append(labs.which_column("unit"))
     if losses := tuple(account.losses):
         warnings.warn(f"{extract.name}: {' '.join(losses)}", SetAsideWarning, stacklevel=4)
-    return replace(extract, notes=(*account.notes, *losses), losses=losses)
+    questions = tuple(dict.fromkeys(answers.questions))
+    return replace(extract, notes=(*account.notes, *losses), losses=losses, questions=questions)
 
 
 def _first_fault(faults: Mapping[str, str]) -> str:
@@ -149,10 +186,12 @@ def _define_people(
     counts = dict(extract.query(f"SELECT {fault}, count(*) FROM ({query}) GROUP BY 1").fetchall())
     account.set_aside("people", {why: counts.get(at, 0) for at, why in enumerate(_UNUSABLE_PEOPLE)})
     if None not in counts:
+        losses = list(account.losses)
+        extract.query(f"CREATE OR REPLACE VIEW people AS FROM ({query})")
+        for table, rows in records.items():  # the cause may be their ids or dates
+            _define_records(extract, table, rows, given, account)
         remedy = "Each needs an id, a sex, a date or year of birth, and a record."
-        raise InputError(
-            " ".join([f"{extract.name} has no usable people.", *account.losses, remedy])
-        )
+        raise InputError(" ".join([f"{extract.name} has no usable people.", *losses, remedy]))
     where = f"WHERE {fault} IS NULL" if len(counts) > 1 else ""
     extract.query(f"CREATE OR REPLACE VIEW people AS FROM ({query}) {where}")
 
@@ -163,37 +202,58 @@ def _define_records(
     """Survey the rows in one scan, and give the view only the joins and filters that they need."""
     known = "person IN (SELECT person FROM people)"
     own_faults = _FAULTS.get(table, _UNDATED)
-    faults = {"of people who are unknown or set aside": f"{known} IS NOT TRUE", **own_faults}
-    unended = "count(*) - count(discharged)" if table == "admissions" else "0"
+    faults = {_STRANGER: f"{known} IS NOT TRUE", **own_faults}
+    is_assumed, assumption = _ASSUMED.get(table, ("false", ""))
+    span = "[min(value), max(value)]" if table == "labs" else "NULL"
     survey = extract.connection.sql(
-        f"SELECT {_first_fault(faults)} AS fault, count(*) AS n, {unended} AS unended, "
-        f"{', '.join(rows.keys)} FROM ({rows.query}) "
+        f"SELECT {_first_fault(faults)} AS fault, count(*) AS n, {span} AS span, "
+        f"count(*) FILTER ({is_assumed}) AS assumed, {', '.join(rows.keys)} FROM ({rows.query}) "
         f"GROUP BY ALL ORDER BY n DESC, {', '.join([*rows.keys, 'fault'])}"
     ).to_arrow_table()
     keys = survey.select(rows.keys)
     texts = [tuple(map(_as_text, row.values())) for row in keys.to_pylist()] or [()] * len(survey)
+    whys = [None if at is None else list(faults)[at] for at in survey["fault"].to_pylist()]
+    spans = {
+        t: s for t, s, why in zip(texts, survey["span"].to_pylist(), whys, strict=True) if not why
+    }
     distinct = list(dict.fromkeys(texts))
-    meanings = dict(zip(distinct, account.named(table, rows.describe(distinct)), strict=True))
+    named = account.named(table, rows.describe(distinct), [*map(spans.get, distinct)])
+    meanings = dict(zip(distinct, named, strict=True))
 
-    reasons, lost, usable = list(faults), Counter[str](), []
-    for at, (fault, count) in enumerate(
-        zip(survey["fault"].to_pylist(), survey["n"].to_pylist(), strict=True)
-    ):
-        if fault is not None or meanings[texts[at]] is None:
-            lost["with no name or code" if fault is None else reasons[fault]] += count
-        else:
-            usable.append(at)
-    if reasons[0] in lost and not usable:
-        _refuse_strangers(extract, table, rows, everyone)
-    filters = [known] if reasons[0] in lost else []
-    filters += [f"({fault}) IS NOT TRUE" for why, fault in own_faults.items() if why in lost]
-    if table == "labs" and reasons[-1] in lost:
-        lost[reasons[-1] + _examples(extract, rows, faults[reasons[-1]])] = lost.pop(reasons[-1])
+    usable = [at for at, why in enumerate(whys) if not why and meanings[texts[at]] is not None]
+    # "Not detected" is zero in a test that gives numbers. For a blood count it may mean not done.
+    measured = {meanings[texts[at]][0] for at in usable if table == "labs"} - _NEVER_ZERO
+    zeros = [
+        at
+        for at, why in enumerate(whys)
+        if why == _NO_LIMIT and (meanings[texts[at]] or [None])[0] in measured
+    ]
+    counts, lost = survey["n"].to_pylist(), Counter[str]()
+    for at in set(range(len(survey))).difference(usable, zeros):
+        lost[whys[at] or "with no name or code"] += counts[at]
+    if _STRANGER in lost and not usable:
+        _refuse_strangers(extract, table, rows, everyone, account)
+    filters = [known] if _STRANGER in lost else []
+    filters += [f"({fault}) IS NOT TRUE" for why, fault in own_faults.items() if why in whys]
+    if _NOT_A_NUMBER in lost:
+        is_other = f"{_first_fault(faults)} = {list(faults).index(_NOT_A_NUMBER)}"
+        lost[_NOT_A_NUMBER + _examples(extract, rows, is_other)] = lost.pop(_NOT_A_NUMBER)
     account.set_aside(table, dict(sorted(lost.items())))
-    if count := sum(survey["unended"][at].as_py() for at in usable):
-        account.notes.append(
-            f"{table}: in {counted(count, 'row')} with no discharge, the stay is one day."
+    if lost.keys() - {_STRANGER} and not usable:
+        _refuse_hollow(table, whys, account)
+    if count := sum(survey["assumed"][at].as_py() for at in usable):
+        account.notes.append(f"{table}: in {counted(count, 'row')} {assumption}.")
+    undetected = ""
+    if zeros:
+        tests = {"test": pa.array([meanings[texts[at]][0] for at in zeros])}
+        undetected = " UNION ALL " + store(
+            extract,
+            f"SELECT person, date, label_test AS test, 0::DOUBLE AS value FROM ({rows.query}) r "
+            f"{_join(extract, keys.take(zeros), tests)} "
+            f"WHERE {_first_fault(faults)} = {list(faults).index(_NO_LIMIT)}",
         )
+        count = sum(counts[at] for at in zeros)
+        account.notes.append(f"labs: in {counted(count, 'row')} such as 'ND', the value is zero.")
 
     labels = {
         name: pa.array([meanings[texts[at]][position] for at in usable], kind)
@@ -223,7 +283,7 @@ def _define_records(
     extract.query(
         f"CREATE OR REPLACE VIEW {table} AS "
         f"SELECT {', '.join(f'{columns[name]} AS {name}' for name in wanted)} "
-        f"FROM ({rows.query}) r {join} WHERE {' AND '.join(filters) or 'true'}"
+        f"FROM ({rows.query}) r {join} WHERE {' AND '.join(filters) or 'true'}{undetected}"
     )
 
 
@@ -251,14 +311,36 @@ def _examples(extract: Extract, rows: Records, fault: str) -> str:
     return f" (such as {listed([quoted(text) for (text,) in results], word='or')})" * bool(results)
 
 
-def _refuse_strangers(extract: Extract, table: str, rows: Records, everyone: str) -> None:
+def _refuse_hollow(table: str, whys: Sequence[str | None], account: _Account) -> None:
+    """Raise for a table that has rows but gives none, and ask for the column that failed most."""
+    why = next((why for why in whys if why != _STRANGER), None)
+    name = {"labs": "test", "drugs": "drug"}.get(table, "code")
+    field = name if why is None else "date" if why in _UNDATED else "value"
+    if table == "admissions":
+        field = "admitted" if why in _UNDATED else "discharged"
+    stored = account.answers.tables.get(table)
+    raise InputError(
+        f"no row can be used ({account.losses[-1].removesuffix('.')}).",
+        source=account.source(table),
+        remedy="Correct the table",
+        question=stored and stored.which_column(field),
+    )
+
+
+def _refuse_strangers(
+    extract: Extract, table: str, rows: Records, everyone: str, account: _Account
+) -> None:
     """Raise if no id in a table is in the table of people, as when one lost its leading zeros."""
     theirs, ours, shared = extract.query(
         f"SELECT min(person), (SELECT min(person) FROM people), "
         f"bool_or(person IN (SELECT person FROM ({everyone}))) FROM ({rows.query})"
     ).fetchall()[0]
     if not shared:
+        stored = account.answers.tables.get(table)
         raise InputError(
-            f"{extract.name}: no one in {table} is among the people. Its ids look like "
-            f"{quoted(theirs)}, and theirs like {quoted(ours)}. Write them alike in both tables."
+            f"no one in it is among the people. Its ids look like {quoted(theirs or '')}, "
+            f"and theirs like {quoted(ours)}.",
+            source=account.source(table),
+            remedy="Write them alike in both tables",
+            question=stored and stored.which_column("person"),
         )

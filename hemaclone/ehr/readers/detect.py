@@ -4,13 +4,14 @@ from collections.abc import Mapping
 
 from hemaclone.ehr.extract import Extract
 from hemaclone.ehr.readers import folders, meds, omop, plain
-from hemaclone.io import File, InputError, Question
+from hemaclone.ehr.readers.stored import Answers, Columns
+from hemaclone.io import File
 
 
 def read(
     source: File | plain.Tables,
     *,
-    columns: plain.Columns | None = None,
+    columns: Columns | None = None,
     units: Mapping[str, str] | None = None,
 ) -> Extract:
     """Read OMOP, MEDS or plain tables, whichever the source holds.
@@ -21,7 +22,7 @@ def read(
         A folder, a zip archive or an `io.Upload` of one; or plain tables by name. An archive may
         unpack to at most `io.MAX_FILE_BYTES`, and a folder may be of any size.
     columns, units
-        As for `read_tables`. OMOP and MEDS name their own columns.
+        As for `read_tables`.
 
     Raises
     ------
@@ -38,10 +39,5 @@ def read(
         elif not tables and meds.shards(folder):
             reader = meds.from_folder
         else:
-            return plain.from_folder(extract, folder, columns, units)
-        if columns:
-            raise InputError(
-                f"{extract.name} is OMOP or MEDS, which name their own columns.",
-                question=Question("columns"),
-            )
-        return reader(extract, folder, units)
+            reader = plain.from_folder
+        return reader(extract, folder, Answers(columns, units))

@@ -5,7 +5,8 @@ import unicodedata
 from collections.abc import Iterable, Mapping
 
 from hemaclone.ehr.extract import BODY
-from hemaclone.text import key, words
+from hemaclone.io import InputError, Question
+from hemaclone.text import key, quoted, words
 from hemaclone.vocabulary import BLOOD_COUNTS, MISSING
 
 NO_UNIT = "no unit"
@@ -59,6 +60,15 @@ _PER: dict[str, dict[str, float]] = {
     "height": {"m": 0.01, "mm": 10, "in": 1 / 2.54, "ft": 1 / 30.48},
 }
 _OURS = {name: count.heading for name, count in _COUNTS.items()} | BODY
+_CHOICES = {
+    **{name: tuple(unit.symbol for unit in count.units) for name, count in _COUNTS.items()},
+    "rdw": ("%", "fL"),
+    "bmi": ("kg/m²",),
+    "weight": ("kg", *_PER["weight"]),
+    "height": ("cm", *_PER["height"]),
+}
+# In our units, what the greatest result of any real series exceeds.
+_FLOORS = {"haemoglobin": 2.5, "platelets": 1}
 _BRACKETED = re.compile(r"(.+?)\s*[(\[]([^()\[\]]+)[)\]]")
 
 
@@ -93,6 +103,12 @@ def _is_stated(unit: str) -> bool:
     return unit not in MISSING and unit.lower() not in ("unk", NO_UNIT)
 
 
+def _is_impossible(test: str, unit: str, least: float, greatest: float) -> bool:
+    count, per = _COUNTS[test], _PER[test].get(unit)
+    floor = max(count.minimum, _FLOORS.get(test, 0.02))
+    return bool(per and (least / per > count.maximum or 0 < greatest / per < floor))
+
+
 def _split(name: str, unit: str) -> tuple[str, str]:
     """Take the unit out of a name such as "Hb (g/L)", unless the unit column contradicts it."""
     if both := _BRACKETED.fullmatch(name):
@@ -110,7 +126,8 @@ class LabNames:
     Parameters
     ----------
     units
-        A test's name -> its unit, for the rows that state none.
+        A test's name -> its unit, for the rows that state none. "Hb in g/dL" names the rows that
+        state that unit.
 
     Examples
     --------
@@ -124,26 +141,39 @@ class LabNames:
         self._seen: set[str] = set()
         self._names: dict[str, str] = {}
         self._units = dict(_UNITS)
-        self.without_unit: set[str] = set()
-        """The blood counts and body measures that had rows with no unit."""
+        self.without_unit: dict[str, Question] = {}
+        """The blood counts and body measures that had rows with no unit, and how to give one."""
 
     @property
     def unused(self) -> list[str]:
         """The names in `units` that are no test's."""
         return [name for test, (name, _) in self._given.items() if test not in self._seen]
 
-    def __call__(self, name: str, unit: str, codes: Iterable[str] = ()) -> tuple[str, float]:
-        """The test's name with its unit, and what its values are to be divided by."""
+    def __call__(
+        self,
+        name: str,
+        unit: str,
+        codes: Iterable[str] = (),
+        *,
+        span: tuple[float, float] | None = None,
+    ) -> tuple[str, float]:
+        """The test's name with its unit, and what its values are to be divided by.
+
+        `span` is the least and the greatest value. If none could be in the unit, that is asked.
+        """
         name, unit = _split(" ".join(name.split()), unit)
         test = next(filter(None, map(recognise, [*codes, name])), "")
         ours = _BRACKETED.fullmatch(_OURS.get(test, ""))
-        self._seen.add(own := name.casefold())
-        name = self._names.setdefault(own, name)
-        if not _is_stated(unit):
-            in_name = "%" if ours and "%" in name else ""
-            unit = self._given[own][1] if own in self._given else in_name
+        name = self._names.setdefault(name.casefold(), name)
+        rows = f"{name} in {unit}" if _is_stated(unit) else name
+        self._seen |= {name.casefold(), rows.casefold()}
+        question = Question("units", rows, _CHOICES.get(test, ()))
+        if given := self._given.get(rows.casefold()):
+            unit, span = given[1], None
+        elif ours and "%" in name and not _is_stated(unit):
+            unit = "%"
         if not _is_stated(unit):  # under its own name, since RDW-SD and RDW-CV differ in unit
-            self.without_unit.update([name] if ours else [])
+            self.without_unit |= {name: question} if ours else {}
             return (name if name.endswith(")") else f"{name} ({NO_UNIT})"), 1
         name, spelling = ours[1] if ours else name, _unit_key(unit)
         if spelling == "g/l" and re.search(
@@ -153,6 +183,13 @@ class LabNames:
         if re.match(r"M(I?U|\[IU\])/[a-z]", unit):  # and M before small letters is mega
             spelling = unit
         unit = self._units.setdefault(spelling, unit)
+        if span and test in _COUNTS and _is_impossible(test, unit, *span):
+            raise InputError(
+                f"no result for {quoted(rows)} is possible in that unit: they run from "
+                f"{span[0]:g} to {span[1]:g}.",
+                remedy="Correct the unit",
+                question=question,
+            )
         if ours and unit in _PER.get(test, {}):
             return ours[0], _PER[test][unit]
         return f"{name} ({unit})", 1

@@ -13,7 +13,7 @@ from pyarrow import parquet
 from hemaclone.ehr.extract import Extract, literal, lookup, store
 from hemaclone.ehr.readers import folders
 from hemaclone.ehr.readers.assembly import Records, assemble
-from hemaclone.ehr.readers.stored import Header, Stored
+from hemaclone.ehr.readers.stored import BOUND, Answers, Columns, Header, Stored
 from hemaclone.io import File, InputError
 from hemaclone.text import counted, listed
 
@@ -21,38 +21,46 @@ _FIELDS = [
     Header("subject_id", ["patient_id"], required=True),
     Header("time", required=True),
     Header("code", required=True),
-    *map(Header, ["numeric_value", "text_value", "unit", "end", "hadm_id"]),
+    *map(Header, ["numeric_value", "text_value", "unit", "end"]),
+    Header("hadm_id", fallbacks=["visit_id"]),
 ]
-# What a code records, by how it starts. Any other is a lab test if it ever has a number.
+# What a code records, by how it starts, after any MIMIC_IV_ that meds_etl puts first.
+# Any other is a lab test if it ever has a number.
 _KINDS = {
     "birth": r"MEDS_BIRTH|SNOMED/+(184099003|3950001)$",
     "death": r"MEDS_DEATH|SNOMED/+419620001$",
     "male": r"(GENDER|SEX)/+(M|MALE)$",
     "female": r"(GENDER|SEX)/+(F|FEMALE)$",
     "admissions": r"(HOSPITAL_)?ADMISSION(/|$)|VISIT/+(ER)?IP$",
-    "discharges": r"(HOSPITAL_)?DISCHARGE(/|$)",
-    "unused": r"MEDICATION//(STOP//|.*//(NOT |HOLD|STOPPED))|PROCEDURE//END|INFUSION_END|SUBJECT_",
+    "discharges": r"(HOSPITAL_)?DISCHARGE(_LOCATION)?(/|$)",
+    "unused": r"(MEDICATION|INFUSION|PROCEDURE)(//|_)(STOP|END)(/|$)|SUBJECT_|LAB//SPECIMEN_"
+    r"|MEDICATION//.*//(NOT |HOLD|STOPPED)",
     "procedures": r"(PROCEDURE|ICD9PROC|ICD10PCS|CPT4?|HCPCS|OPCS4?)/",
     "diagnoses": r"(DIAGNOSIS|ICD-?(9|10)?(-?CM)?|SNOMED(CT)?)/",
-    "drugs": r"(MEDICATION|DRUG|INFUSION_START|RXNORM( EXTENSION)?|ATC|NDC)/",
-    "labs": r"(LAB|LOINC)/|(BMI|WEIGHT|HEIGHT)\b",
+    "drugs": r"(MEDICATION|DRUG|INFUSION(_START)?|ITEM/\d+|RXNORM( EXTENSION)?|ATC|NDC)/",
+    "labs": r"(LAB|LABITEM|LOINC)/|(OMR/)?(BMI|WEIGHT|HEIGHT)\b",
 }
+_ETL = "MIMIC_IV_"
+# What stands before a test's own code.
+_BEFORE_ITEM = re.compile(r"(?i)((LAB|LABITEM|RESULT|LOINC|ICU_CHART|ITEM)/+)+(?=.)")
 
 
-def read_meds(source: File, *, units: Mapping[str, str] | None = None) -> Extract:
+def read_meds(
+    source: File, *, columns: Columns | None = None, units: Mapping[str, str] | None = None
+) -> Extract:
     """Read every shard of a MEDS dataset, from its folder or a zip archive.
 
-    Codes may be in the style of MIMIC (``DIAGNOSIS//ICD//10//C9200``, ``LAB//51277//%``) or of a
-    standard vocabulary (``ICD10CM/C92.00``, ``LOINC/788-0``). Names come from
-    ``metadata/codes.parquet``.
+    Codes may be those of MIMIC_IV_MEDS (``DIAGNOSIS//ICD//10//C9200``, ``LAB//RESULT//51277//%``),
+    of meds_etl (``MIMIC_IV_LABITEM/51277``) or of a standard vocabulary (``ICD10CM/C92.00``,
+    ``LOINC/788-0``). Names come from ``metadata/codes.parquet``.
 
     Parameters
     ----------
-    units
+    columns, units
         As for `read_tables`.
     """
     with folders.open_folder(source) as (extract, folder):
-        return from_folder(extract, folder, units)
+        return from_folder(extract, folder, Answers(columns, units))
 
 
 def shards(folder: Path) -> list[Path]:
@@ -63,18 +71,18 @@ def shards(folder: Path) -> list[Path]:
     ]
 
 
-def from_folder(extract: Extract, folder: Path, units: Mapping[str, str] | None) -> Extract:
+def from_folder(extract: Extract, folder: Path, answers: Answers) -> Extract:
     if not (files := shards(folder)):
         raise InputError(f"{extract.name} has no MEDS shards. Put the Parquet files under data/.")
-    table = Stored(extract, "data", files, _FIELDS, units=units)
+    table = Stored(extract, "data", files, _FIELDS, answers)
     result = table.text("text_value")
+    number = f"ltrim({result}, '{BOUND}= ')"  # MIMIC writes weights, heights and limits as text
     events = table.select(
         person=table.text("subject_id"),
         date=table.date("time"),
         time=table.raw("time"),
         event=table.text("code"),
-        # MIMIC writes weights and heights as text.
-        value=f"coalesce({table.number('numeric_value')}, try_cast({result} AS DOUBLE))",
+        value=f"coalesce({table.number('numeric_value')}, try_cast({number} AS DOUBLE))",
         result=result,
         unit=table.text("unit"),
         ended=table.date("end"),
@@ -130,10 +138,11 @@ def from_folder(extract: Extract, folder: Path, units: Mapping[str, str] | None)
         "procedures": described("procedures", _system_and_code),
         "admissions": Records(store(extract, admissions)),
     }
-    return assemble(extract, store(extract, people), records, units, notes)
+    return assemble(extract, store(extract, people), records, answers, notes)
 
 
 def _kind(code: str, *, has_numbers: bool) -> str:
+    code = code.removeprefix(_ETL)
     kinds = (kind for kind, start in _KINDS.items() if re.match(start, code, re.IGNORECASE))
     kind = next(kinds, "labs" if has_numbers else "unused")
     is_measured = has_numbers and code.upper().startswith("SNOMED") and kind == "diagnoses"
@@ -142,6 +151,7 @@ def _kind(code: str, *, has_numbers: bool) -> str:
 
 def _pieces(code: str) -> list[str]:
     """A code's parts. MIMIC puts two slashes between them, since a unit may hold one."""
+    code = code.removeprefix(_ETL)
     return code.split("//") if "//" in code else re.split(r"/(?![^(]*\))", code, maxsplit=1)
 
 
@@ -160,23 +170,21 @@ class _Metadata:
         except (pa.ArrowException, OSError) as error:
             raise InputError(f"metadata/{path.name} is damaged. Copy it again.") from error
         self._names = {row.get("code"): row.get("description") for row in rows}
+        self._units = {row.get("code"): row.get("unit") for row in rows}
         self._parents = {row.get("code"): row.get("parent_codes") or [] for row in rows}
 
     def lab(self, code: str, unit: str) -> tuple[str, str, list[str]]:
-        pieces = _pieces(code)
-        if pieces[0].upper() in ("LAB", "LOINC") and len(pieces) > 1:
-            is_standard = "LOINC" in (piece.upper() for piece in pieces[:2])
-            item, *own_unit = (
-                pieces[2:] if pieces[1].upper() == "LOINC" and pieces[2:] else pieces[1:]
-            )
-        else:
-            is_standard, item, own_unit = False, code, []
+        plain, name = code.removeprefix(_ETL).removeprefix("OMR/"), self._names.get(code)
+        before = _BEFORE_ITEM.match(plain)
+        item, *own_unit = plain[before.end() :].split("//") if before else [plain]
         loinc = [p for p in self._parents.get(code, []) if p and p.startswith("LOINC/")]
-        name = self._names.get(code)
         codes = [item, *loinc, name or ""]
-        if name and name != item and not (is_standard or loinc):
+        if name and not before and item.split("//")[0] in name:
+            name = item  # the code is a name, such as Weight (Lbs), and its description a sentence
+        elif name and name != item and not (loinc or (before and "LOINC" in before[0].upper())):
             name = f"{name}, item {item}"  # a hospital may call several tests "Glucose"
-        stated = next((each for each in own_unit if each != "UNK"), unit)
+        units = (*own_unit, unit, self._units.get(code))
+        stated = next((each for each in units if each and each != "UNK"), "")
         return name or (f"Item {item}" if item.isdigit() else item), stated, codes
 
     def drug(self, code: str) -> str:

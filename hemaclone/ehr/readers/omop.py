@@ -10,7 +10,7 @@ from hemaclone.ehr.codes import known_system, system_by_form
 from hemaclone.ehr.extract import Extract
 from hemaclone.ehr.readers import folders
 from hemaclone.ehr.readers.assembly import Records, assemble
-from hemaclone.ehr.readers.stored import Header, Stored
+from hemaclone.ehr.readers.stored import BOUND, Answers, Columns, Header, Stored
 from hemaclone.io import File
 
 # The columns that each table must have, then those that it may.
@@ -46,7 +46,7 @@ REQUIRED = ("person", "measurement")
 
 _MALE, _FEMALE = 8507, 8532
 _INPATIENT = (9201, 262, 8717)  # inpatient visit, the same through emergency, inpatient hospital
-_INEQUALITIES = (4171756, 4171754, 4172704, 4171755)  # <, <=, > and >=
+_BELOW, _ABOVE = (4171756, 4171754), (4172704, 4171755)  # < and <=, > and >=
 # For extracts that come without the vocabulary.
 _UNITS = {
     **{"8554": "%", "8583": "fL", "8713": "g/dL", "8636": "g/L", "8753": "mmol/L"},
@@ -62,7 +62,9 @@ class _Concept(NamedTuple):
     code: str = ""
 
 
-def read_omop(source: File, *, units: Mapping[str, str] | None = None) -> Extract:
+def read_omop(
+    source: File, *, columns: Columns | None = None, units: Mapping[str, str] | None = None
+) -> Extract:
     """Read a folder or zip archive of OMOP tables, as CSV or Parquet.
 
     PERSON and MEASUREMENT are required. A diagnosis or procedure keeps its source's ICD code where
@@ -70,21 +72,21 @@ def read_omop(source: File, *, units: Mapping[str, str] | None = None) -> Extrac
 
     Parameters
     ----------
-    units
+    columns, units
         As for `read_tables`.
     """
     with folders.open_folder(source) as (extract, folder):
-        return from_folder(extract, folder, units)
+        return from_folder(extract, folder, Answers(columns, units))
 
 
-def from_folder(extract: Extract, folder: Path, units: Mapping[str, str] | None) -> Extract:
+def from_folder(extract: Extract, folder: Path, answers: Answers) -> Extract:
     files, rest = folders.find_tables(folder, FILE_NAMES)
     folders.require(extract.name, REQUIRED, files, rest)
     tables = {}
     for name, paths in files.items():
         needed, optional = map(str.split, _COLUMNS[name])
         fields = [Header(column, required=column in needed) for column in (*needed, *optional)]
-        tables[name] = Stored(extract, name, paths, fields, units=units)
+        tables[name] = Stored(extract, name, paths, fields, answers)
     notes = ["Read as OMOP.", *(note for table in tables.values() for note in table.notes)]
     vocabulary = tables.get("concept")
     if vocabulary is None:
@@ -104,7 +106,7 @@ def from_folder(extract: Extract, folder: Path, units: Mapping[str, str] | None)
                 discharged=table.date("visit_end_date"),
             )
         )
-    return assemble(extract, _people(tables), records, units, notes)
+    return assemble(extract, _people(tables), records, answers, notes)
 
 
 def _integer(table: Stored, column: str) -> str:
@@ -184,10 +186,13 @@ def _labs(table: Stored, vocabulary: Stored | None) -> Records:
         "written": table.raw("measurement_source_value"),
         "written_unit": table.raw("unit_source_value"),
     }
-    result = table.text("value_source_value")
-    is_bound = f"{_integer(table, 'operator_concept_id')} IN {_INEQUALITIES}"
-    is_bound += f" OR starts_with({result}, '<') OR starts_with({result}, '>')"
-    value = f"if({is_bound}, NULL, {table.number('value_as_number')})"
+    written, operator = table.text("value_source_value"), _integer(table, "operator_concept_id")
+    result = (
+        f"CASE WHEN {operator} IN {_BELOW} THEN '<' WHEN {operator} IN {_ABOVE} THEN '>' "
+        f"ELSE {written} END"
+    )
+    limit = f"try_cast(nullif(ltrim({written}, '{BOUND}= '), {written}) AS DOUBLE)"
+    value = f"coalesce({table.number('value_as_number')}, {limit})"
     query = table.select(**_basics(table, "measurement_date"), **keys, value=value, result=result)
     return Records(query, list(keys), describe)
 

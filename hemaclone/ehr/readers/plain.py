@@ -4,7 +4,7 @@ import os
 import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import TypeAlias
 
 import pandas as pd
 
@@ -12,12 +12,11 @@ from hemaclone.ehr.codes import known_system
 from hemaclone.ehr.extract import Extract
 from hemaclone.ehr.readers import folders
 from hemaclone.ehr.readers.assembly import Records, assemble
-from hemaclone.ehr.readers.stored import Header, Stored
-from hemaclone.io import File, InputError, Question, common
+from hemaclone.ehr.readers.stored import Answers, Columns, Header, Stored
+from hemaclone.io import File, InputError, common
 from hemaclone.text import key, listed, quoted
 
 Tables: TypeAlias = Mapping[str, str | os.PathLike[str] | pd.DataFrame]
-Columns: TypeAlias = Mapping[str, Any]
 
 FILE_NAMES = {
     "people": ["person", "persons", "patient", "patients", "demographics"],
@@ -152,10 +151,11 @@ def read_tables(
         Or each table's name -> its path, glob or DataFrame.
     columns
         Our name -> the files', for a column that is not recognised: ``{"person": "NHS no"}`` for
-        every table that has it, or ``{"labs": {"value": "RES"}}`` for one.
+        every table that has it, or ``{"labs.value": "RES"}`` for one.
     units
         A test's name -> its unit, for results that state none. Also ``"date"`` -> "day first" or
-        "month first", and ``"sex"`` -> codes such as "1=male, 2=female".
+        "month first", and ``"sex"`` -> codes such as "1=male, 2=female". A name such as
+        ``"labs.date"`` is for one table, and ``"Hb in g/dL"`` corrects a stated unit.
 
     Raises
     ------
@@ -173,7 +173,7 @@ def read_tables(
     """
     if not isinstance(source, Mapping):
         with folders.open_folder(source) as (extract, folder):
-            return from_folder(extract, folder, columns, units)
+            return from_folder(extract, folder, Answers(columns, units))
     tables: dict[str, Sequence[Path] | pd.DataFrame] = {}
     for table, given in source.items():
         if table not in _FIELDS:
@@ -182,47 +182,27 @@ def read_tables(
         if not (isinstance(given, pd.DataFrame) or tables[table]):
             raise InputError(f"There is no table at {given}. Check the name and folder.")
     with Extract.empty("Health records").discarded_on_error() as extract:
-        return _read(extract, tables, [], columns or {}, units or {})
+        return _read(extract, tables, [], Answers(columns, units))
 
 
-def from_folder(
-    extract: Extract, folder: Path, columns: Columns | None, units: Mapping[str, str] | None
-) -> Extract:
+def from_folder(extract: Extract, folder: Path, answers: Answers) -> Extract:
     tables, rest = folders.find_tables(folder, FILE_NAMES)
     rest = [name for name in rest if not re.match(r"(?i)simulated|readme|licen[cs]e", name)]
-    return _read(extract, tables, rest, columns or {}, units or {})
+    return _read(extract, tables, rest, answers)
 
 
 def _read(
     extract: Extract,
     sources: Mapping[str, Sequence[Path] | pd.DataFrame],
     unread: Sequence[str],
-    columns: Columns,
-    units: Mapping[str, str],
+    answers: Answers,
 ) -> Extract:
     folders.require(extract.name, ["people", "labs"], sources, unread)
-    own = {name: given for name, given in columns.items() if isinstance(given, Mapping)}
-    shared = {name: given for name, given in columns.items() if name not in own}
     tables = {
-        name: Stored(
-            extract,
-            name,
-            sources[name],
-            [_PERSON, *fields],
-            columns=own.get(name),
-            shared_columns=shared,
-            units=units,
-        )
+        name: Stored(extract, name, sources[name], [_PERSON, *fields], answers)
         for name, fields in _FIELDS.items()
         if name in sources
     }
-    used = (own.keys() & tables.keys()).union(*(t.shared_columns for t in tables.values()))
-    if unused := [name for name in columns if name not in used]:
-        raise InputError(
-            f"{quoted(columns[unused[0]])} was given as {quoted(unused[0])}, which fits no table. "
-            "Our name for a column comes first, and then the file's.",
-            question=Question("columns", "person", example="NHS no"),
-        )
     notes = [note for table in tables.values() for note in table.notes]
     for name, table in tables.items():
         if taken := [f"{quoted(h)} as {f}" for f, h in table.headers.items() if key(h) != key(f)]:
@@ -238,8 +218,7 @@ def _read(
         notes.append(f"Not read, being none of the six tables: {listed(others)}.")
     people = _people(tables.pop("people"))
     records = {name: _records(name, table) for name, table in tables.items()}
-    units = {name: unit for name, unit in units.items() if name != "sex"}
-    return assemble(extract, people, records, units, notes, losses)
+    return assemble(extract, people, records, answers, notes, losses)
 
 
 def _people(table: Stored) -> str:
@@ -278,10 +257,9 @@ def _records(name: str, table: Stored) -> Records:
 
 def _labs(table: Stored, basics: Mapping[str, str]) -> Records:
     value, result = table.number("value"), table.text("value")
+    result = result if table.is_text("value") else "NULL::VARCHAR"
     if "operator" in table:
-        operator = table.text("operator")
-        value = f"if(trim({operator})[1] IN ('<', '>', '≤', '≥'), NULL, {value})"
-        result = f"concat({operator}, {result})"
+        result = f"concat(trim({table.text('operator')}, '= '), {result})"
 
     def describe(keys: list[tuple[str, ...]]) -> list[tuple[str, str]]:
         return [

@@ -8,7 +8,7 @@ import zlib
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -37,6 +37,11 @@ from hemaclone.vocabulary import BLANK
 BLOCK_BYTES = 1 << 25
 """How much of a text file is in memory at once."""
 
+BOUND = "<>≤≥"
+"""What a result starts with if it is beyond a limit."""
+
+Columns: TypeAlias = Mapping[str, Any]
+
 _ROW = "hemaclone_row"
 _BLANK = pa.array(sorted(BLANK))
 _NEVER = r"^(9999\D.*|.*\D9999|99991231)$"
@@ -48,6 +53,41 @@ class Header(Field):
 
     def read(self, column: Column) -> int:
         return column.position
+
+
+class Answers:
+    """A reader's ``columns`` and ``units``, and the questions that its tables leave open.
+
+    A name such as ``labs.date`` is for one table, and ``date`` for every table that has it.
+    """
+
+    def __init__(self, columns: Columns | None, units: Mapping[str, str] | None) -> None:
+        self.columns: dict[str, str | None] = {}
+        for name, given in (columns or {}).items():
+            is_table = isinstance(given, Mapping)
+            self.columns |= (
+                {f"{name}.{n}": h for n, h in given.items()} if is_table else {name: given}
+            )
+        self.units = dict(units or {})
+        self.tables: dict[str, Stored] = {}
+        self.questions: list[Question] = []
+
+    @property
+    def test_units(self) -> dict[str, str]:
+        """The `units` that are no order of dates or coding of sex."""
+        tables = ["", *(f"{table}." for table in self.tables)]
+        others = {table + name for table in tables for name in ("date", "sex")}
+        return {name: unit for name, unit in self.units.items() if name not in others}
+
+    def refuse_unused(self) -> None:
+        """Raise for a column that was given and that no table took."""
+        used = {name for table in self.tables.values() for name in table.answered}
+        if unused := [name for name in self.columns if name not in used]:
+            raise InputError(
+                f"{quoted(self.columns[unused[0]])} was given as {quoted(unused[0])}, which fits "
+                "no table. Our name for a column comes first, and then the file's.",
+                question=Question("columns"),
+            )
 
 
 @dataclass(frozen=True)
@@ -84,37 +124,43 @@ class Stored:
         name: str,
         source: Sequence[Path] | pd.DataFrame,
         fields: Sequence[Header],
-        *,
-        columns: Mapping[str, str | None] | None = None,
-        shared_columns: Mapping[str, str | None] | None = None,
-        units: Mapping[str, str] | None = None,
+        answers: Answers,
     ) -> None:
-        self.extract, self._units = extract, units or {}
+        self.extract, self._table, self._answers = extract, name, answers
+        answers.tables[name] = self
         self.notes: list[str] = []
         self._joins: list[str] = []
-        names = {field.name for field in fields}
-        shared = {n: header for n, header in (shared_columns or {}).items() if n in names}
-        known = {key(str(header)) for header in (*shared.values(), *(columns or {}).values())}
+        given, names = answers.columns, [field.name for field in fields]
+        shared = {n: given[n] for n in names if n in given}
+        own = {n: given[f"{name}.{n}"] for n in names if f"{name}.{n}" in given}
+        known = {key(str(header)) for header in (*shared.values(), *own.values())}
         known.update(*(keys for field in fields for keys in field.keys))
         self._parts = list(self._as_parquet(name, source, lambda cell: key(cell) in known))
         self.name = self._parts[0].name if len({p.name for p in self._parts}) == 1 else name
         schemas = [_schema(part) for part in self._parts]
         self._scan = scan([p.path for p in self._parts], by_name=len(set(schemas)) > 1)
         top = extract.connection.sql(f"FROM {self._scan} LIMIT {TOP_ROWS}")
-        header = list(self._parts[0].header or schemas[0].names)
-        cells = [_text_only(cells) for cells in top.to_arrow_table().columns[: len(header)]]
+        self._header = header = list(self._parts[0].header or schemas[0].names)
+        cells = top.select("COLUMNS(*)::VARCHAR").to_arrow_table().columns[: len(header)]
+        cells = [column.fill_null("") for column in cells]
         layout = Layout(self.name, header, cells, pd.RangeIndex(len(cells[0])))
-        self._habits = Habits(layout)
+        texts = [c for c, kind in zip(cells, top.types, strict=False) if kind.id == "varchar"]
+        self._habits = Habits(replace(layout, cells=texts))
         chosen = {n: h for n, h in shared.items() if h is None or key(h) in map(key, header)}
-        self.shared_columns = set(chosen)
-        table = Table(
-            pd.DataFrame(),
-            fields,
-            columns={**chosen, **(columns or {})},
-            may_be_empty=True,
-            reshape=lambda _: layout,
-        )
-        found = table.take_all(fields)
+        self.answered = {*chosen, *(f"{name}.{n}" for n in own)}
+        try:
+            found = Table(
+                pd.DataFrame(),
+                fields,
+                columns=chosen | own,
+                may_be_empty=True,
+                reshape=lambda _: layout,
+            ).take_all(fields)
+        except InputError as error:
+            asked = error.question and replace(
+                error.question, field=f"{name}.{error.question.field}"
+            )
+            raise error.at(question=asked) from None
         self.headers = {field: header[at] for field, at in found.items()}
         self._columns = {field: top.columns[at] for field, at in found.items()}
         self._types = {field: top.types[at].id for field, at in found.items()}
@@ -132,6 +178,13 @@ class Stored:
 
     def __contains__(self, field: str) -> bool:
         return field in self._columns
+
+    def which_column(self, field: str) -> Question:
+        """The question that chooses a field's column."""
+        return Question("columns", f"{self._table}.{field}", tuple(self._header))
+
+    def is_text(self, field: str) -> bool:
+        return self._types.get(field) in ("varchar", "enum")
 
     def is_fractional(self, field: str) -> bool:
         return self._types.get(field) in ("float", "double", "decimal")
@@ -164,33 +217,36 @@ class Stored:
         if may_be_year:
             meant = pc.replace_substring_regex(meant, r"^(\d{4})(\.0)?$", r"\1-07-01")
             meant = pc.replace_substring_regex(meant, r"^(\d{4}-\d\d)$", r"\1-15")
-        dates = read_dates(self._column(field, "date", day, spellings, meant))
+        dates = read_dates(cells := self._column(field, "date", day, spellings, meant))
+        self._answers.questions += cells.questions
         return self._join(day, spellings, pa.array(dates.astype("datetime64[D]"), pa.date32()))
 
     def number(self, field: str) -> str:
-        """Numbers, and null for any other result."""
-        if self._types.get(field) not in ("varchar", "enum"):
+        """Numbers, the limit of a result such as <5, and null for any other result."""
+        if not self.is_text(field):
             return f"{self.raw(field)}::DOUBLE"
-        text = self.text(field)
-        marked = [self._distinct(text, f"contains({text}, '{mark}')", 10_000) for mark in ".,"]
+        written = self.text(field)
+        text = f"ltrim({written}, '{BOUND}= ')"
+        marked = [self._distinct(text, f"contains({written}, '{mark}')", 10_000) for mark in ".,"]
         mark = numbers.decimal_mark(
             pa.chunked_array([c for m in marked for c in m.chunks], pa.string())
         )
         mark = mark or self._habits.decimal_mark
         # Swapping the marks makes 1.234 fail here, and so go to the careful reading below.
-        plain = f"translate({text}, ',.', '.,')" if mark == "," else text
+        plain = f"translate({written}, ',.', '.,')" if mark == "," else written
         plain = f"try_cast({plain} AS DOUBLE)"
-        spellings = self._distinct(text, f"{plain} IS NULL")
+        spellings = self._distinct(written, f"{plain} IS NULL")
+        limits = pc.utf8_ltrim(spellings, f"{BOUND}= ")
         proof = pa.array([f"0{mark}5" if mark else "0"])
         values, unclear = numbers.parse(
-            pa.chunked_array([*spellings.chunks, proof]), mark, whole=False
+            pa.chunked_array([*limits.chunks, proof]), mark, whole=False
         )
-        self._column(field, field, text, spellings).refuse(
+        self._column(field, field, written, spellings).refuse(
             unclear[:-1],
             "may have a decimal comma or a thousands separator. "
             "Write it with a decimal point, or with no separator.",
         )
-        odd = self._join(text, spellings, pa.array(values[:-1], from_pandas=True))
+        odd = self._join(written, spellings, pa.array(values[:-1], from_pandas=True))
         return f"coalesce({plain}, {odd})"
 
     def sex(self, field: str) -> str:
@@ -201,10 +257,15 @@ class Stored:
         meant = pc.replace_substring_regex(spellings, f"^(?:{_NEITHER_SEX})$", "")
         column = self._column(field, "sex", text, spellings, meant)
         complain = column.complain
-        column.complain = lambda at, error: (
-            complain(at, error) if people[at].sum() > people.sum() / 10 else None
-        )
-        sexes = pa.array(common.SEX.read(column), pa.string(), from_pandas=True)
+
+        def complain_unless_rare(where: np.ndarray, error: InputError) -> None:
+            if people[where].sum() > people.sum() / 10:
+                complain(where, error)
+            self._answers.questions += filter(None, [error.question])
+
+        column.complain = complain_unless_rare
+        sexes = replace(common.SEX, name=column.name).read(column)
+        sexes = pa.array(sexes, pa.string(), from_pandas=True)
         is_plain = sexes.to_pylist() == spellings.to_pylist()
         return text if is_plain else self._join(text, spellings, sexes)
 
@@ -241,7 +302,9 @@ class Stored:
         def complain(where: np.ndarray, error: InputError) -> None:
             self._refuse(field, text, spellings.filter(where), error)
 
-        return _Spellings(layout, self._habits, 0, name, self._units.get(name), complain=complain)
+        units, own = self._answers.units, f"{self._table}.{name}"
+        unit = units.get(own, units.get(name))
+        return _Spellings(layout, self._habits, 0, own, unit, complain=complain)
 
     def _join(self, text: str, spellings: pa.ChunkedArray, meanings: pa.Array) -> str:
         table = lookup(self.extract, pa.table({"spelling": spellings, "meaning": meanings}))
@@ -298,11 +361,6 @@ class Stored:
         path = scratch_file(self.extract)
         parquet.write_table(pa.table({**columns, _ROW: layout.rows.to_numpy()}), path, 122_880)
         return _Part(layout.name, path, layout.header)
-
-
-def _text_only(cells: pa.ChunkedArray) -> pa.ChunkedArray:
-    is_text = pa.types.is_string(cells.type)
-    return cells.fill_null("") if is_text else pa.chunked_array([[""] * len(cells)], pa.string())
 
 
 def _schema(part: _Part) -> pa.Schema:
