@@ -8,6 +8,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cache, partial
 from io import BytesIO
+from typing import Any
 
 import pandas as pd
 import panel as pn
@@ -16,7 +17,7 @@ from hemaclone import ehr, io, saved, ui
 from hemaclone.ehr import INCIDENCE, SPECIFICITIES, Summary, plots, screening_yield
 from hemaclone.ehr.plots import PAPER_SENSITIVITY, PAPER_SPECIFICITY, people
 from pages.shared import picked
-from pages.uploads import Chooser, Upload, table_options
+from pages.uploads import Chooser, Upload
 
 UPLOAD_LIMIT = 100_000_000  # bytes
 SIMULATED = (
@@ -58,15 +59,10 @@ def example() -> Study:
     )
 
 
-def analyse(
-    file: io.Upload,
-    columns: Mapping[str, str],
-    units: Mapping[str, str],
-    progress: Progress | None = None,
-) -> Study:
+def analyse(file: io.Upload, progress: Progress | None = None, **options: Any) -> Study:
     """Read, select and cross-validate an upload, and leave nothing of it on the disk."""
     try:
-        extract = ehr.read(file, columns=columns, units=units)
+        extract = ehr.read(file, **options)
     except ValueError:
         raise
     except Exception as error:
@@ -177,7 +173,7 @@ def tabs() -> tuple[ui.Tab, ui.Tab]:
         "Your extract",
         "A zip of OMOP, MEDS or plain tables.",
         reader=analyse,
-        options=table_options("person = MRN; date = Taken", "RDW = %", sheet=False),
+        without=["sheet"],
         template=io.Upload("template.zip", template()),
         limit=UPLOAD_LIMIT,
         kept="unpacked to a private temporary folder, which is removed afterwards",

@@ -17,7 +17,7 @@ from hemaclone.text import counted, percent, probability
 from pages import examples
 from pages.examples import Data
 from pages.shared import depth_slider, filled, picked
-from pages.uploads import Chooser, Upload, table_options
+from pages.uploads import Chooser, Upload
 
 YEARS = 10
 UPLOAD_LIMIT = 20_000_000  # bytes
@@ -53,6 +53,7 @@ class Fits:
 
     def __init__(self, data: Data[pd.DataFrame]) -> None:
         self.data, self.calls, self._is_upload = data, data.content, data.reading is not None
+        self.reading = data.reading
         self._fit = lru_cache(maxsize=4 if self._is_upload else 32)(self._fit_anew)
         self.plot = lru_cache(4)(partial(plots.person, simulated=data.simulated))
 
@@ -329,7 +330,6 @@ def _chooser(twin: Chooser | None = None) -> Chooser:
         "A row per variant and visit: person, age in years, gene, variant and vaf, with depth "
         "if known. CSV or Excel.",
         reader=_read,
-        options=table_options(),
         twin=twin,
         template=TEMPLATE,
         limit=UPLOAD_LIMIT,

@@ -10,7 +10,7 @@ from hemaclone.mpn import plots
 from hemaclone.text import counted, percent, probability
 from pages import examples
 from pages.examples import Data
-from pages.uploads import Chooser, Upload, table_options
+from pages.uploads import Chooser, Upload
 
 PEOPLE_DRAWN = 30
 UPLOAD_LIMIT = 20_000_000  # bytes: a thousand for each of the most patients that can be fitted
@@ -152,7 +152,6 @@ def tabs() -> tuple[ui.Tab, ui.Tab]:
             "A row each, with age in years and one of: vaf, clonal_fraction, or mutant and total "
             "colonies. CSV or Excel.",
             reader=_read,
-            options=table_options(),
             template=TEMPLATE,
             limit=UPLOAD_LIMIT,
         ),

@@ -23,7 +23,7 @@ from pages.shared import (
     read_box,
     read_form,
 )
-from pages.uploads import Chooser, Upload, table_options
+from pages.uploads import Chooser, Upload
 
 # `combined.example_person` as it is typed. Calling that would load numba before the page is shown.
 EXAMPLE: dict[str, Any] = {
@@ -104,6 +104,7 @@ class Everyone:
 
     def __init__(self, calls: pd.DataFrame, about: pd.DataFrame | None) -> None:
         self.calls, self.about = calls, about
+        self.reading = io.Reading.of(calls)
         named = [
             table["person"] for table in (calls, about) if table is not None and "person" in table
         ]
@@ -146,6 +147,8 @@ def uploaded(
     try:
         page = variants.recall(Everyone.assess, everyone, person, past_depth, most=8)
     except io.InputError as error:
+        if error.question:  # the file's own menus will ask it
+            raise
         # Raising would leave the menu unfilled, and someone else's findings on the screen.
         return ui.Result(f"Cannot assess {quoted(person)}. {error}", source, menus=menus)
     if "depth" not in calls or calls["depth"].isna().any():
@@ -258,8 +261,6 @@ def tabs() -> tuple[ui.Tab, ui.Tab]:
             "Variants",
             "A row per variant and visit: person, age, gene, variant and vaf.",
             reader=_read,
-            options=table_options(),
-            whose="variants",
             template=calls,
             limit=SMALL_LIMIT,
         ),
@@ -267,8 +268,6 @@ def tabs() -> tuple[ui.Tab, ui.Tab]:
             "People (optional)",
             "A row per person: person, age today, sex and any blood counts.",
             reader=io.read_people,
-            options=table_options("age = Age today", "haemoglobin = g/L", sheet=False),
-            whose="people",
             template=about,
             limit=SMALL_LIMIT,
         ),

@@ -1,22 +1,44 @@
 """A visitor's file: the control that chooses it, and what is known of it once it is chosen."""
 
 import threading
-from collections.abc import Callable, Hashable, Mapping
+from collections.abc import Callable, Collection, Hashable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from contextvars import ContextVar
+from dataclasses import replace
 from typing import Any, Generic, TypeVar
-from weakref import WeakValueDictionary
+from weakref import WeakSet, WeakValueDictionary
+
+import pandas as pd
 
 from hemaclone import io, ui
-from hemaclone.text import listed, quoted
+from pages import menus
 
 Content = TypeVar("Content")
 Value = TypeVar("Value")
+
+_TABLE_OPTIONS = ("columns", "units", "sheet")
+_SHEETS_SHOWN = 4
+
+# While a page reads a file, the reader's notes and warnings point to that file's menus.
+_IN_PYTHON = io.Question.wording
+_wording = ContextVar("wording", default=_IN_PYTHON)
+io.Question.wording = lambda question: _wording.get()(question)
 
 
 class Upload(Generic[Content]):
     """A file with its reader, the options to read it by, and all that has been worked out from it.
 
-    It is one visitor's, and lasts until they change the file or an option. It is false while they
+    It is one visitor's, and lasts until they change the file or an answer. It is false while they
     have chosen no file, and then keeps what they work out from the example.
+
+    Attributes
+    ----------
+    previews
+        The tables that the reader opened, whether or not it went on to fail.
+    raised, doubts
+        The error that stopped it, and those that it only warned of.
+    noted, inferred
+        The questions that it left open, and those that it settled for itself.
     """
 
     def __init__(
@@ -24,10 +46,15 @@ class Upload(Generic[Content]):
         file: io.Upload | None,
         reader: Callable[..., Content],
         options: Mapping[str, Any],
-        labels: Mapping[str, str],
+        advise: Callable[[io.Question], str],
     ) -> None:
         self.file, self.name = file, file.name if file else ""
-        self._reader, self._options, self._labels = reader, options, labels
+        self._reader, self._options, self._advise = reader, options, advise
+        self.previews: Sequence[menus.Preview] = ()
+        self.raised: io.InputError | None = None
+        self.doubts: Sequence[io.InputError] = ()
+        self.noted: Sequence[io.Question] = ()
+        self.inferred: Sequence[io.Question] = ()
         self._steps: dict[Callable[..., Any], dict[Hashable, Any]] = {}
         self._lock = threading.Lock()  # two tabs may ask at once
 
@@ -36,11 +63,8 @@ class Upload(Generic[Content]):
 
     def read(self, *others: Hashable, **reporting: Any) -> Content:
         """`recall` what ``reader(file, *others, **options)`` gives."""
-        try:
-            with self._lock:
-                return self.recall(self._reader, self.file, *others, **self._options, **reporting)
-        except io.InputError as error:
-            raise ValueError(error.worded(self._ask)) from error
+        with self._lock:
+            return self.recall(self._read, *others, **reporting)
 
     def recall(
         self, step: Callable[..., Value], /, *arguments: Hashable, most: int = 1, **fixed: Any
@@ -56,35 +80,60 @@ class Upload(Generic[Content]):
             self._steps[step] = known
         return known[arguments]
 
-    def _ask(self, question: io.Question) -> str:
-        """How to answer a reader's question with this file's own controls."""
-        if (label := self._labels.get(question.option)) is None:
-            return f"in a notebook, {question}"
-        choices = listed([*map(quoted, question.choices)], word="or")
-        if question.field is None:
-            return f"give {choices} under {label}" if choices else f"change {label}"
-        if question.example is not None:
-            return f"type, for example, '{question.field} = {question.example}' under {label}"
-        if question.option == "columns":
-            return f"type '{question.field} = ' and your heading under {label}"
-        return f"type '{question.field} = ' and {choices or 'its unit'} under {label}"
+    def _read(self, *others: Hashable, **reporting: Any) -> Content:
+        with self._watched():
+            content = self._reader(self.file, *others, **self._options, **reporting)
+        record = io.Reading.of(content) or getattr(content, "reading", None) or content
+        if not isinstance(record, pd.DataFrame):
+            questions = getattr(record, "questions", ())
+            self.doubts = getattr(record, "doubts", ())
+            unsettled = [*questions, *(each.question for each in self.doubts if each.question)]
+            self.noted = [*self.noted, *(each for each in unsettled if each.answer is None)]
+            self.inferred = [each for each in questions if each.answer is not None]
+        return content
+
+    @contextmanager
+    def _watched(self) -> Iterator[None]:
+        tables: dict[str, io.cells.Layout] = {}
+        noted: list[io.Question] = []
+
+        def note(question: io.Question) -> str:
+            noted.append(question)
+            return self._advise(question)
+
+        token, self.raised = _wording.set(note), None
+        with io.cells.watching(lambda table: tables.setdefault(table.name, table)):
+            try:
+                yield
+            except io.InputError as error:
+                self.raised = error.at()  # a copy, whose traceback holds no table
+                if self.file and not tables and error.question and error.question.option == "sheet":
+                    for sheet in error.question.choices[:_SHEETS_SHOWN]:
+                        with suppress(io.InputError):
+                            io.cells.find_table(self.file, sheet, lambda _: False)
+                raise
+            finally:
+                _wording.reset(token)
+                self.previews, self.noted = [*map(menus.Preview.of, tables.values())], noted
 
 
 class Chooser(ui.Upload):
-    """A file chooser with a control for each of its reader's options. Its value is an `Upload`.
+    """A file chooser whose reader's questions become menus. Its value is an `Upload`.
 
     Parameters
     ----------
     reader
-        Called with the file, and with each option by keyword.
-    options
-        By keyword, the controls. They stand at the foot of the tab.
-    whose
-        Added to their labels, on a tab where two files have options.
+        Called with the file, and with the visitor's answers by keyword. The questions that it
+        settled are found in its result's `io.Reading`, ``reading`` or ``questions``.
+    offers
+        Questions that the visitor may answer unasked, beside those of an `io.Table`. One with no
+        choices is answered with a column.
+    without
+        The keywords that the reader does not take, though a table inside the file may ask for them.
     labels
-        By keyword, the label of any other control that the reader's questions may point to.
+        By keyword, the label of another file's chooser that the reader may ask for.
     twin
-        Another tab's chooser. A file that is given to both is read and fitted once.
+        Another tab's chooser. A file that is given to both is settled, read and fitted once.
     **chooser
         For `ui.Upload`.
     """
@@ -95,38 +144,97 @@ class Chooser(ui.Upload):
         help: str,
         *,
         reader: Callable[..., Any],
-        options: Mapping[str, ui.Control] | None = None,
-        whose: str = "",
+        offers: Sequence[io.Question] = (),
+        without: Collection[str] = (),
         labels: Mapping[str, str] | None = None,
         twin: "Chooser | None" = None,
         **chooser: Any,
     ) -> None:
         super().__init__(label, help, **chooser)
-        self.options, self._reader = options or {}, reader
-        self.footer = [box.view for box in self.options.values()]
+        self._reader, self._offers = reader, offers
+        self._without, self._labels = without, labels or {}
+        self.card = menus.Card(label, self._tell)
+        self.above = [self.card.view]
         # Weak, so that a file is forgotten as soon as no chooser holds it.
         self._held: WeakValueDictionary[Hashable, Upload[Any]] = (
             twin._held if twin else WeakValueDictionary()
         )
-        self._labels = dict(labels or {})
-        for option, box in self.options.items():
-            box.widget.label += f" ({whose})" if whose else ""
-            self._labels[option] = box.widget.label
-            box.watch(self._tell)
+        self._twins: WeakSet[Chooser] = twin._twins if twin else WeakSet()
+        self._twins.add(self)
+        self._upload = self.get()
 
     def get(self) -> Any:
-        file, options = super().get(), {name: box.get() for name, box in self.options.items()}
-        new = Upload(file, self._reader, options, self._labels)
+        file, options = super().get(), self.card.options
+        new = Upload(file, self._reader, options, self._advise)
         self._upload = self._held.setdefault((file, repr(options)), new)
         return self._upload
 
+    def claim(self, error: io.InputError) -> int:
+        if not (upload := self._upload):
+            return 0
+        field = error.question.field if error.question else error.field
+        has_field = any(field in table.fields for table in upload.previews)
+        is_named = (error.source or "").startswith(upload.name)
+        return 1 + 4 * has_field + 2 * is_named + self._has_raised(error)
 
-def table_options(
-    columns: str = "age = Age at test; vaf = AF",
-    units: str = "vaf = percent",
-    *,
-    sheet: bool = True,
-) -> dict[str, ui.Control]:
-    """The options of a table's reader, given an example of each, and whether it takes a sheet."""
-    options = ui.reader_options(columns=columns, units=units)
-    return {name: box for name, box in options.items() if sheet or name != "sheet"}
+    def follow(self, error: io.InputError | None) -> str:
+        upload, asked = self._upload, self._question(error)
+        if upload:
+            named = [table for table in upload.previews if error and table.name == error.source]
+            taken = [question for table in upload.previews for question in table.questions]
+            headers = tuple(header for table in upload.previews for header in table.header)
+            offers = [replace(each, choices=each.choices or headers) for each in self._offers]
+            self.card.show(
+                named or upload.previews,
+                [*filter(self._can_ask, upload.noted), *filter(None, [asked])],
+                [*filter(self._can_ask, [*taken, *offers, *upload.inferred])],
+                cautions=[doubt.worded(self._advise) for doubt in upload.doubts],
+                stopped=error is not None,
+            )
+        if error is None:
+            return ""
+        return error.at(question=asked or error.question).worded(
+            lambda question: self._advise(question, is_shown=asked is not None)
+        )
+
+    def _changed(self) -> None:
+        tags = self._choose.tags[:3]
+        same = (each for each in self._twins if each is not self and each._choose.tags[:3] == tags)
+        self.card.restart(tags[0] if tags else None, like=next((each.card for each in same), None))
+        self._upload = Upload(None, self._reader, {}, self._advise)
+        super()._changed()
+
+    def _has_raised(self, error: io.InputError) -> bool:
+        return self._upload.raised is not None and self._upload.raised.problem == error.problem
+
+    def _can_ask(self, question: io.Question) -> bool:
+        return menus.has_menu(question) and question.option not in self._without
+
+    def _question(self, error: io.InputError | None) -> io.Question | None:
+        """The error's question, if this file's menus can settle it."""
+        if error is None or (question := error.question) is None:
+            return None
+        previews = self._upload.previews
+        is_own = self._has_raised(error)
+        if question.codes and not menus.has_menu(question):  # so many that the column is wrong
+            question = io.Question("columns", question.field)
+        if question.option == "columns" and question.field and not (is_own and question.choices):
+            # A fit sees our names for the columns, and the visitor must be offered the file's.
+            ours = {field for table in previews for field in table.fields}
+            others = [choice for choice in question.choices if choice not in ours]
+            headers = [header for table in previews for header in table.header]
+            question = replace(question, choices=tuple(dict.fromkeys(others + headers)))
+        is_taken = is_own or question.option in _TABLE_OPTIONS
+        return question if is_taken and self._can_ask(question) else None
+
+    def _advise(self, question: io.Question, *, is_shown: bool = True) -> str:
+        """How to answer a question on this page."""
+        if chooser := self._labels.get(question.option):
+            return f"choose a file under “{chooser}”"
+        if is_shown and self._can_ask(question):
+            if question.codes:
+                return "say in the menus what each code means"
+            return f"{'choose' if question.choices else 'type it'} under “{menus.label(question)}”"
+        if question.option in ("columns", "units") and self._upload.previews:
+            return f"press “{menus.SHOW_ALL}”"
+        return f"in a notebook, {_IN_PYTHON(question)}"

@@ -1,3 +1,4 @@
+from . import look as look
 from . import marks as marks
 from . import survival as survival
 from . import theme as theme
@@ -6,11 +7,9 @@ from .kit.controls import Choice as Choice
 from .kit.controls import Control as Control
 from .kit.controls import Lines as Lines
 from .kit.controls import Menu as Menu
-from .kit.controls import Pairs as Pairs
 from .kit.controls import Slider as Slider
 from .kit.controls import Text as Text
 from .kit.controls import Upload as Upload
-from .kit.controls import reader_options as reader_options
 from .kit.controls import steps as steps
 from .kit.outputs import probability as probability
 from .kit.session import show as show

@@ -113,7 +113,7 @@ def test_an_extract_without_cases_gets_the_reason_and_no_figure(tabs, scratch):
         ehr.read_tables,
         ehr.read_omop,
         ehr.read_meds,
-        lambda file: dashboard.analyse(file, {}, {}),
+        dashboard.analyse,
     ],
 )
 def test_an_unreadable_extract_leaves_no_file_even_while_its_error_is_held(scratch, read):

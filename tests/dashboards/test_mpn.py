@@ -54,15 +54,14 @@ def test_without_the_cohort_the_example_is_labelled_simulated(fit, monkeypatch):
     assert all("simulated" in text for text in [fit.result.source, *titles, *fit.result.tables])
 
 
-def test_columns_units_and_limit_reach_the_fit(fit):
+def test_columns_units_and_limit_reach_the_fit(fit, choose):
     fit.set(file=io.Upload("odd.csv", b"when,size\n408,20\n756,30\n444,8\n600,70\n"))
     assert "odd.csv" in fit.error
     assert fit.result is None  # a bad file is never replaced by the example
 
     options = {"detection_vaf": 0.02, "k_m": 3}
-    boxes = fit.controls["file"].options
-    boxes["columns"].set("age = when; vaf = size")
-    boxes["units"].set("age = months; vaf = percent")
+    choose(fit, "file", {"Column for age": "when", "Unit of age": "months"})
+    choose(fit, "file", {"Column for VAF": "size", "Unit of VAF": "percent"})
     fit.set(**options)
     expected = mpn.fit(pd.DataFrame({"age": [34, 63, 37], "vaf": [0.2, 0.3, 0.08]}), **options)
     estimates = fit.result.tables["Estimates with 90% intervals"]

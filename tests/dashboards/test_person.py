@@ -90,12 +90,17 @@ def test_the_menu_offers_everyone_even_if_one_cannot_be_assessed(uploaded):
     assert "taken to have none" in answered(uploaded, person="c").cautions[0]
 
 
-def test_columns_are_named_for_each_file(uploaded):
+def test_columns_are_named_for_each_file(uploaded, choose):
     variants = VARIANTS.rename(columns={"person": "Who", "vaf": "How much"})
     people = PEOPLE.rename(columns={"person": "Whom", "mcv": "Size"})
-    uploaded.controls["variants"].options["columns"].set("person = Who; vaf = How much")
-    uploaded.controls["people"].options["columns"].set("person = Whom; mcv = Size")
-    result = answered(uploaded, variants=upload(variants), people=upload(people))
+    uploaded.set(variants=upload(variants), people=upload(people))
+    choose(uploaded, "variants", {"Column for VAF": "How much"})
+    for file, header in (("variants", "Who"), ("people", "Whom")):
+        if "Column for person" not in uploaded.controls[file].card.menus:
+            choose(uploaded, file, {"Add a column for": "person"})
+        choose(uploaded, file, {"Column for person": header})
+    choose(uploaded, "people", {"Add a column for": "MCV", "Column for MCV": "Size"})
+    result = answered(uploaded)
     assert "Person made-up" in result.answer and "MCV (fL) 94" in result.source
 
 

@@ -46,7 +46,7 @@ def test_an_old_symbol_works_typed_and_uploaded():
     assert answers("MLL3") == answers("KMT2C") != answers("TP53")
 
 
-def test_a_table_is_scored_once_both_files_are_there():
+def test_a_table_is_scored_once_both_files_are_there(choose):
     tab = dashboard.tabs()[1]
     tab.open()
     assert "made-up" in tab.result.source
@@ -55,8 +55,9 @@ def test_a_table_is_scored_once_both_files_are_there():
     assert tab.result.answer == "Now choose the table of variants."
     odd = people.VARIANTS.rename(columns={"vaf": "How big"})
     tab.set(variants=upload("v.csv", odd))
-    assert "'vaf = ' and your heading under Columns (variants)" in tab.error
-    tab.controls["variants"].options["columns"].set("vaf = How big")
+    assert "choose under “Column for VAF”" in tab.error
+    assert not tab.controls["people"].card.menus
+    choose(tab, "variants", {"Column for VAF": "How big"})
     (full,), (shown,) = tab.result.downloads.values(), tab.result.tables.values()
     five = risk.pretrained().predict(theirs, people.VARIANTS, years=5)["risk"]
     assert list(full["risk_5y"]) == pytest.approx(list(five))
@@ -91,6 +92,16 @@ def test_the_threshold_refits_once_and_loses_cases(monkeypatch):
     monkeypatch.setattr(risk, "cross_validate", None)
     tab.set(vaf=0)
     assert tab.error is None
+
+
+def test_each_file_of_a_cohort_has_its_own_menus(choose):
+    tab, (persons, variants) = dashboard.tabs()[2], risk.simulate(40, 120, rng=1)
+    odd = persons.rename(columns={"person": "Who"}).assign(age=12 * persons["age"])
+    calls = variants.rename(columns={"person": "Whose"})
+    tab.set(people=upload("p.csv", odd), variants=upload("v.csv", calls))
+    choose(tab, "variants", {"Column for person": "Whose"})
+    choose(tab, "people", {"Column for person": "Who", "Unit of age": "months"})
+    assert tab.error is None and str(risk.read_cohort(persons, variants)) in tab.result.source
 
 
 def test_screening():

@@ -1,3 +1,4 @@
+import pandas as pd
 import pytest
 
 from hemaclone import datasets, io, signatures
@@ -85,3 +86,18 @@ def test_probes_are_mapped_and_gaps_are_named(tabs):
     result = answered(tabs[0], matrix=probes, mapping=upload(mapping, "map.csv"))
     assert "'simulated-2' has no label" in result.cautions[-2]
     assert "'simulated-5' lacks some" in result.cautions[-1]
+
+
+def test_the_mapping_and_the_clinical_table_each_have_their_own_menus(choose):
+    matrix, clinical = inputs.matrix_template(), inputs.clinical_template()
+    probes = [f"{200_000 + n}_at" for n in range(len(matrix))]
+    tables = {
+        "matrix": matrix.assign(gene=probes),
+        "mapping": pd.DataFrame({"spot": probes, "length": 60, "locus": matrix["gene"]}),
+        "clinical": clinical.assign(event=clinical["event"] + 1),
+    }
+    tab = dashboard.tabs()[1]
+    tab.set(**{n: io.Upload(f"{n}.csv", io.table_bytes(t, "csv")) for n, t in tables.items()})
+    choose(tab, "mapping", {"Column for symbol": "locus"})
+    choose(tab, "clinical", {"In event, '1' means": "alive", "In event, '2' means": "dead"})
+    assert tab.error is None and f"{clinical['event'].sum():.0f} deaths" in tab.result.source

@@ -1,38 +1,39 @@
 import gc
-import re
 import weakref
 
 import pandas as pd
 import panel as pn
-import pytest
 
 from hemaclone import datasets, io, ui
-from pages import examples, mpn, signatures
-from pages.uploads import Chooser, table_options
+from pages import examples, signatures
+from pages.uploads import Chooser
 
 FILE = io.Upload("mine.csv", b"1")
 
 
 def chooser(reader, **options):
-    return Chooser(
-        "File", "Help.", reader=reader, options=table_options(), template=pd.DataFrame(), **options
-    )
+    return Chooser("File", "Help.", reader=reader, template=pd.DataFrame(), **options)
 
 
-def test_a_file_is_read_again_only_when_it_or_an_option_changes():
+def test_a_file_is_read_again_only_when_it_or_an_answer_changes(choose):
     read = []
-    control = chooser(lambda file, **options: read.append((file.content, options["sheet"])))
+
+    def reader(file, sheet=None):
+        read.append((file.content, sheet))
+
+    def compute(file):
+        file.read()
+        file.read()
+        return ui.Result("", "")
+
+    control = chooser(reader, offers=[io.Question("sheet", choices=("Visits",))])
+    tab = ui.Tab("Tab", compute, {"file": control})
     assert not control.get()
-    for change in (
-        lambda: control.set(FILE),
-        lambda: control.set(FILE),
-        lambda: control.options["sheet"].set("Visits"),
-        lambda: control.set(io.Upload("mine.csv", b"2")),
-    ):
-        change()
-        control.get().read()
-        control.get().read()
-    assert read == [(b"1", None), (b"1", "Visits"), (b"2", "Visits")]
+    tab.set(file=FILE)
+    tab.set(file=FILE)
+    choose(tab, "file", {"Sheet": "Visits"})
+    tab.set(file=io.Upload("mine.csv", b"2"))
+    assert read == [(b"1", None), (b"1", "Visits"), (b"2", None)]
 
 
 def test_twins_share_an_upload_and_strangers_do_not():
@@ -60,36 +61,6 @@ def test_a_step_keeps_its_latest_answers():
     for value in (1, 2, 1, 3, 2, 1):
         upload.recall(asked.append, value, most=2)
     assert asked == [1, 2, 3, 1]
-
-
-@pytest.mark.parametrize(
-    ("question", "advice"),
-    [
-        (io.Question("columns", "age"), "Type 'age = ' and your heading under Columns (people)."),
-        (io.Question("units", "time", ("days", "years")), "'days' or 'years' under Units (people)"),
-        (io.Question("units", "event", example="1=alive"), "'event = 1=alive' under Units"),
-        (io.Question("sheet", choices=("A", "B")), "Give 'A' or 'B' under Sheet (people)."),
-        (io.Question("mapping"), "Change Probes."),
-        (io.Question("penalty"), "In a notebook, change penalty=."),
-    ],
-)
-def test_a_question_names_the_control_that_answers_it(question, advice):
-    def reader(file, **options):
-        raise io.InputError("It is unclear.", question=question)
-
-    control = chooser(reader, whose="people", labels={"mapping": "Probes"})
-    control.set(FILE)
-    with pytest.raises(ValueError, match=re.escape(advice)):
-        control.get().read()
-
-
-def test_the_advice_works_when_followed():
-    tab = mpn.tabs()[1]
-    tab.set(file=io.Upload("odd.csv", b"when,vaf\n34,0.2\n63,0.3\n37,0.08\n"))
-    start, label = re.search(r"ype '(.+?)' and your heading under (\w+)", tab.error).groups()
-    [box] = [box for box in tab.view.select(pn.widgets.TextInput) if box.label == label]
-    box.value = f"{start}when"
-    assert tab.error is None and "3 patients" in tab.result.source
 
 
 def test_a_hidden_tab_waits_and_catches_up_when_it_is_opened():

@@ -151,28 +151,6 @@ def test_an_upload_over_the_limit_never_reaches_the_analysis():
     assert "big.csv is 1.5 MB" in tab.error
 
 
-@pytest.mark.parametrize(
-    "text",
-    [
-        "age = Age, years; vaf=AF;",
-        "{'age': 'Age, years', 'vaf': 'AF'}",
-        'columns={"age": "Age, years", "vaf": "AF"}',
-    ],
-)
-def test_pairs_are_read_as_typed_or_as_pasted_from_a_message(text):
-    pairs = ui.Pairs("Columns", "Help.")
-    pairs.set(text)
-    assert pairs.get() == {"age": "Age, years", "vaf": "AF"}
-
-
-@pytest.mark.parametrize("text", ["age", "age =", "columns={'age'}", "{age: x}"])
-def test_unreadable_pairs_get_an_example(text):
-    pairs = ui.Pairs("Columns", "Help.", placeholder="age = Age")
-    pairs.set(text)
-    with pytest.raises(ValueError, match=r"Columns: cannot read .* like this: age = Age"):
-        pairs.get()
-
-
 def test_adding_a_notebook_adds_it_to_the_landing_page(tmp_path):
     for name, order in [("a", 2), ("b", 1)]:
         about = {"order": order, "title": f"<{name}>", "question": f"Why {name}?"}

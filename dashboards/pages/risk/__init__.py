@@ -1,14 +1,13 @@
 """The risk dashboard: a person, a table of people, a less sensitive assay, and screening."""
 
 from functools import lru_cache, partial
-from typing import Any
 
 import panel as pn
 
 from hemaclone import io, risk, ui
 from pages.risk import assays, calculator, people
 from pages.shared import CHRS_COUNTS, SEXES, SMALL_LIMIT
-from pages.uploads import Chooser, table_options
+from pages.uploads import Chooser
 
 
 def tabs() -> tuple[ui.Tab, ui.Tab, ui.Tab, ui.Tab]:
@@ -44,28 +43,23 @@ def tabs() -> tuple[ui.Tab, ui.Tab, ui.Tab, ui.Tab]:
         "years": ui.Choice("AML within", "From the test.", options={"10 years": 10, "5 years": 5}),
         "sex": ui.Choice("Sex", "Who is screened.", options={"Both": None} | SEXES),
     }
-    variants: dict[str, Any] = {
-        "label": "Their variants",
-        "help": "A row per driver mutation: person, gene and vaf.",
-        "template": people.VARIANTS,
-        "limit": SMALL_LIMIT,
-    }
+    variants = partial(
+        Chooser,
+        "Their variants",
+        "A row per driver mutation: person, gene and vaf.",
+        reader=partial(io.read_variants, require=["person", "gene", "vaf"]),
+        template=people.VARIANTS,
+        limit=SMALL_LIMIT,
+    )
     scored = {
         "people": Chooser(
             "Your people",
             "A row per person: person, age, sex and any blood counts.",
             reader=partial(io.read_people, require=["person", "age", "sex"]),
-            options=table_options("age = Age at test", "haemoglobin = g/L", sheet=False),
-            whose="people",
             template=people.PEOPLE,
             limit=SMALL_LIMIT,
         ),
-        "variants": Chooser(
-            reader=partial(io.read_variants, require=["person", "gene", "vaf"]),
-            options=table_options("vaf = AF", sheet=False),
-            whose="variants",
-            **variants,
-        ),
+        "variants": variants(),
     }
     followed = {
         "vaf": ui.Slider(
@@ -79,12 +73,11 @@ def tabs() -> tuple[ui.Tab, ui.Tab, ui.Tab, ui.Tab]:
             "Your people",
             "A row per sample: person, age, sex, aml (1 or 0) and years of follow-up. At least 10 "
             "cases and 10 controls.",
-            reader=assays.read,  # of both files, so its options are for both
-            options=table_options(sheet=False),
+            reader=assays.read,
             template=assays.PEOPLE,
             limit=SMALL_LIMIT,
         ),
-        "variants": ui.Upload(**variants),
+        "variants": variants(reader=assays.read_variants),
     }
     one_person = partial(people.one_person, at_every_age=lru_cache(1)(people.at_every_age))
     return (

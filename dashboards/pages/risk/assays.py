@@ -48,18 +48,23 @@ class Study:
         return self.tried[vaf]
 
 
-def read(people: io.Upload, variants: io.Upload, **options: Any) -> Data["risk.Cohort"]:
+def read_variants(file: io.Upload, **options: Any) -> pd.DataFrame:
+    """Read the calls, with their other columns, since ``start`` may say which sample each is in."""
+    return io.read_variants(file, require=["person", "gene", "vaf"], keep_others=True, **options)
+
+
+def read(people: io.Upload, variants: Upload[pd.DataFrame], **options: Any) -> Data["risk.Cohort"]:
     """Read both files as one cohort."""
-    cohort = risk.read_cohort(people, variants, **options)
+    cohort = risk.read_cohort(people, variants.read(), **options)
     source = f"Your files {people.name} and {variants.name}."
-    return Data(cohort, source, reading=io.reading(cohort.variants))
+    return Data(cohort, source, reading=io.reading(cohort.rows))
 
 
 def assay(
-    *, vaf: float, people: Upload[Data["risk.Cohort"]], variants: io.Upload | None
+    *, vaf: float, people: Upload[Data["risk.Cohort"]], variants: Upload[pd.DataFrame]
 ) -> ui.Result:
     """Compare an assay that detects this VAF and no less with the one that was used."""
-    if waiting := awaited(people.file, variants):
+    if waiting := awaited(people.file, variants.file):
         return waiting
     data = people.read(variants) if people else _example()
     study, cohort = people.recall(Study, data), data.content
@@ -123,7 +128,8 @@ def _by_gene(cohort: "risk.Cohort", vaf: float) -> pd.DataFrame:
 
 
 def _losses(cohort: "risk.Cohort") -> list[str]:
-    losses = io.reading(cohort.rows).losses()
-    if left := io.reading(cohort.variants).rows - len(cohort.variants):
+    calls = io.reading(cohort.variants)
+    losses = [*(calls.earlier.losses() if calls.earlier else []), *calls.losses()]
+    if left := calls.rows - len(cohort.variants):
         losses.append(f"Left out {counted(left, 'call')}: silent, or with a zero or empty VAF.")
     return losses

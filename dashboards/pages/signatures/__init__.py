@@ -4,12 +4,16 @@ from functools import partial
 
 import panel as pn
 
-from hemaclone import signatures, ui
+from hemaclone import io, signatures, ui
 from pages.signatures import answers, inputs
-from pages.uploads import Chooser, table_options
+from pages.uploads import Chooser
 
 UPLOAD_LIMIT = 50_000_000  # bytes
 _MAPPING = "Probe mapping"
+_OF_A_MATRIX = (
+    io.Question("orientation", choices=("genes in rows", "genes in columns")),
+    io.Question("scale", choices=("counts", "linear", "log")),
+)
 
 
 def tabs() -> tuple[ui.Tab, ui.Tab, ui.Tab]:
@@ -27,31 +31,32 @@ def tabs() -> tuple[ui.Tab, ui.Tab, ui.Tab]:
             "Your expression matrix",
             "Genes by samples, as counts or logs: CSV, TSV, Excel or a GEO series matrix.",
             reader=inputs.read_cohort,
-            options=_matrix_options(),
+            offers=_OF_A_MATRIX,
             labels={"mapping": _MAPPING},
             template=inputs.matrix_template(),
         ),
-        "mapping": ui.Upload(
+        "mapping": chooser(
             _MAPPING,
             "Only if the rows are not gene symbols.",
+            reader=lambda file, **options: signatures.read_mapping(file, **options),
+            offers=[io.Question("columns", "id"), io.Question("columns", "symbol")],
             template=inputs.MAPPING,
-            limit=UPLOAD_LIMIT,
         ),
         "reference": chooser(
             "Reference cohort",
             "From the same platform. Needed for fewer than 20 samples.",
             reader=inputs.read_matrix,
-            options=_matrix_options(),
+            offers=_OF_A_MATRIX,
             labels={"mapping": _MAPPING},
-            whose="reference",
             template=inputs.matrix_template(),
         ),
     }
     clinical = chooser(
         "Your clinical table",
         "A row for each sample of the matrix on the first tab.",
-        reader=lambda file, **options: signatures.read_clinical(file, **options),
-        options=table_options("time = OS; event = Status", "time = days"),
+        reader=lambda file, **options: signatures.read_clinical(
+            file, require_survival=True, **options
+        ),
         template=inputs.clinical_template(),
     )
     compared = {
@@ -87,14 +92,3 @@ def tabs() -> tuple[ui.Tab, ui.Tab, ui.Tab]:
 def page() -> pn.Column:
     """Make one visitor's dashboard."""
     return ui.page("Cell-of-origin subtypes", *tabs())
-
-
-def _matrix_options() -> dict[str, ui.Control]:
-    asked, unsaid = "Only if a message asks for it.", {"Work it out": None}
-    orientations = {"Genes in rows": "genes in rows", "Genes in columns": "genes in columns"}
-    scales = {"Counts": "counts", "Linear": "linear", "Log": "log"}
-    return {
-        "orientation": ui.Choice("Orientation", asked, options=unsaid | orientations),
-        "scale": ui.Choice("Scale", asked, options=unsaid | scales),
-        "sheet": table_options()["sheet"],
-    }

@@ -54,7 +54,7 @@ def gene_set_template() -> pd.DataFrame:
 
 
 def load(
-    matrix: Upload[Cohort], mapping: io.Upload | None, reference: Upload[pd.DataFrame]
+    matrix: Upload[Cohort], mapping: Upload[pd.DataFrame], reference: Upload[pd.DataFrame]
 ) -> Cohort:
     """The uploaded cohort, or else the example."""
     if matrix:
@@ -74,13 +74,16 @@ def _example_cohort(data: Data[tuple[pd.DataFrame, pd.DataFrame]], is_waiting: b
     return Cohort(expression, classifier, data.source, cautions, None, clinical, data.simulated)
 
 
-def read_matrix(file: io.Upload, mapping: io.Upload | None, **options: Any) -> pd.DataFrame:
+def read_matrix(file: io.Upload, mapping: Upload[pd.DataFrame], **options: Any) -> pd.DataFrame:
     """Read genes by samples."""
-    return signatures.read_expression(file, mapping=mapping, **options)
+    return signatures.read_expression(file, mapping=mapping.read() if mapping else None, **options)
 
 
 def read_cohort(
-    matrix: io.Upload, mapping: io.Upload | None, reference: Upload[pd.DataFrame], **options: Any
+    matrix: io.Upload,
+    mapping: Upload[pd.DataFrame],
+    reference: Upload[pd.DataFrame],
+    **options: Any,
 ) -> Cohort:
     """Read a matrix, and refit or freeze the shipped classifier as it needs."""
     expression, shipped = read_matrix(matrix, mapping, **options), signatures.pretrained()

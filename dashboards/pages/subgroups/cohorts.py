@@ -10,7 +10,7 @@ from hemaclone.text import listed, quoted
 from pages import examples
 from pages.examples import Data
 from pages.shared import SMALL_LIMIT
-from pages.uploads import Chooser, table_options
+from pages.uploads import Chooser
 
 Cohort = Data[pd.DataFrame]
 
@@ -30,7 +30,6 @@ def chooser(help: str, *, to_cluster: bool = False) -> Chooser:
         "Your patients",
         help,
         reader=partial(read, to_cluster=to_cluster),
-        options=table_options("blasts = Marrow %", "haemoglobin = g/L", sheet=False),
         template=template(),
         limit=SMALL_LIMIT,
     )

@@ -1,10 +1,7 @@
 """A dashboard's controls. Each has a label, which gives its units, and a line of help."""
 
-import re
-from ast import literal_eval
 from base64 import b64decode, b64encode
 from collections.abc import Callable, Mapping, Sequence
-from contextlib import suppress
 from io import BytesIO
 from typing import Any
 
@@ -14,7 +11,7 @@ from bokeh import models
 from bokeh.models.widgets import Button
 
 from hemaclone import io
-from hemaclone.ui.kit import look
+from hemaclone.ui import look
 from hemaclone.ui.kit.outputs import download
 
 _FULL_WIDTH: dict[str, Any] = {
@@ -42,11 +39,11 @@ input.click()
 class Control:
     """A Panel widget with its line of help. The other controls are special cases."""
 
-    footer: Sequence[Any] = ()  # further views, which stand below all of a tab's controls
+    above: Sequence[Any] = ()  # further views, which stand above the tab's result
 
     def __init__(self, widget: pn.widgets.Widget, help: str) -> None:
         self.widget: Any = widget
-        self.view = look.stack(widget, _help(help), gap=2)
+        self.view = look.stack(widget, *([_help(help)] if help else []), gap=2)
 
     def get(self) -> Any:
         """Return the value, or raise a ValueError that tells the user what is wrong with it."""
@@ -59,6 +56,14 @@ class Control:
     def watch(self, changed: Callable[[], None]) -> None:
         """Call `changed` whenever the value does."""
         self.widget.param.watch(lambda _: changed(), "value")
+
+    def claim(self, error: io.InputError) -> int:
+        """How surely an error is about this control. The highest claim gets it in `follow`."""
+        return 0
+
+    def follow(self, error: io.InputError | None) -> str:
+        """Catch up after a tab's run. Given the error that ended it, return the page's message."""
+        return error.worded(lambda question: f"in a notebook, {question}") if error else ""
 
 
 class _Listed(Control):
@@ -183,39 +188,6 @@ class Boxes(Control):
     def watch(self, changed: Callable[[], None]) -> None:
         for box in self._boxes.values():
             box.param.watch(lambda _: changed(), "value")
-
-
-class Pairs(Text):
-    """A dictionary, typed as ``name = value; name = value`` or as Python writes one."""
-
-    def get(self) -> dict[str, str]:
-        text = self.widget.value.strip()
-        if written := re.fullmatch(r"(?:\w+\s*=\s*)?(\{.*\})", text):
-            with suppress(SyntaxError, ValueError, TypeError, AttributeError):
-                return {str(key): str(item) for key, item in literal_eval(written[1]).items()}
-        pairs = [
-            [side.strip() for side in part.split("=", 1)]
-            for part in text.split(";")
-            if part.strip()
-        ]
-        if written or any(len(pair) != 2 or not all(pair) for pair in pairs):
-            raise ValueError(
-                f"{self.widget.label}: cannot read '{text}'. Write it like this: "
-                f"{self.widget.placeholder}"
-            )
-        return dict(pairs)
-
-
-def reader_options(*, columns: str, units: str) -> dict[str, Control]:
-    """Controls for a reader's ``columns``, ``units`` and ``sheet``, given an example of each."""
-    asked = "Only if a message asks for"
-    return {
-        "columns": Pairs(
-            "Columns", f"{asked} it. Write our name = your heading.", placeholder=columns
-        ),
-        "units": Pairs("Units", f"{asked} it. Write our name = its unit.", placeholder=units),
-        "sheet": Text("Sheet", "Only if a workbook has several tables."),
-    }
 
 
 class Upload(Control):

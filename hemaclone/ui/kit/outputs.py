@@ -16,8 +16,7 @@ from bokeh.models.widgets import Button
 from hemaclone import io
 from hemaclone.io.cells import flatten
 from hemaclone.text import probability as probability
-from hemaclone.ui import _bokeh, _store, theme
-from hemaclone.ui.kit import look
+from hemaclone.ui import _bokeh, _store, look, theme
 
 _store.translators()  # with the page, so that no visitor's action waits for the import
 

@@ -12,7 +12,8 @@ import panel as pn
 
 from hemaclone import io
 from hemaclone.text import NOTICE
-from hemaclone.ui.kit import _room, look, session
+from hemaclone.ui import look
+from hemaclone.ui.kit import _room, session
 from hemaclone.ui.kit.controls import Choice, Control, Menu, Slider, Upload
 from hemaclone.ui.kit.outputs import Figure, Table
 
@@ -112,7 +113,6 @@ class Tab:
         sidebar = pn.Column(
             *([self._preset_buttons(presets)] if presets else []),
             *(control.view for control in controls.values()),
-            *(view for control in controls.values() for view in control.footer),
             width=SIDEBAR,
             styles={"gap": "14px", "padding": "14px 22px"},
             stylesheets=[look.SCREEN_ONLY],
@@ -120,6 +120,7 @@ class Tab:
         main = look.stack(
             self._busy,
             self._status,
+            *(view for control in self.controls.values() for view in control.above),
             self._answer,
             self._figure_grid,
             self._table_grid,
@@ -252,15 +253,27 @@ class Tab:
             result = outcome()
             with session.together():
                 self._show(result)
-        except io.InputError as error:  # no control of the page has taken up its question
-            self._complain(error.worded(lambda question: f"in a notebook, {question}"))
+                self._follow(None)
         except ValueError as error:
-            self._complain(str(error))
+            with session.together():
+                self._follow(error)
         except Exception as error:
             _log.exception("The %r tab failed", self.name)
             self._complain(f"This is a fault in hemaclone: {type(error).__name__}: {error}")
         finally:
             self._stale = self._running = False  # filling a menu asks for nothing new
+
+    def _follow(self, refusal: ValueError | None) -> None:
+        """Let the controls catch up, and have the one that an error is about word it."""
+        controls, message = list(self.controls.values()), str(refusal)
+        if isinstance(refusal, io.InputError) and controls:
+            owner = max(controls, key=lambda control: control.claim(refusal))
+            controls.remove(owner)
+            message = owner.follow(refusal)
+        for control in controls:
+            control.follow(None)
+        if refusal is not None:
+            self._complain(message)
 
     def _show(self, result: Result) -> None:
         figures = _cards(self._figures, Figure, result.figures)
@@ -333,7 +346,8 @@ def _answer_html(result: Result) -> str:
     cautions = [*(result.reading.losses() if result.reading else []), *result.cautions]
     html += "".join(look.markup("<p class=caution>{}</p>", line) for line in cautions)
     if result.reading:
-        lines = "".join(look.markup("<li>{}</li>", line) for line in result.reading.sentences())
+        steps = result.reading.sentences(lambda _: "")  # advice is for the file's control to give
+        lines = "".join(look.markup("<li>{}</li>", line) for line in steps)
         summary = "<summary>How the file was read</summary>"
         html += f"<details class=quiet>{summary}<ul>{lines}</ul></details>"
     return f"<div class=answer>{html}</div>"

@@ -32,6 +32,7 @@ table {{ width: 100%; border-collapse: collapse; font-size: 13px; overflow-wrap:
          font-variant-numeric: tabular-nums }}
 th {{ position: sticky; top: 0; background: {WASH} }}
 th, td {{ padding: 3px 10px; border-bottom: 1px solid {GRID}; text-align: left }}
+.preview {{ white-space: nowrap }}
 .number {{ text-align: right }}
 :host(.findings) .scroll {{ max-height: none }}
 :host(.findings) td {{ padding-block: 6px; vertical-align: top; font-size: 14px }}
@@ -52,6 +53,8 @@ WIDGET = f"""
 .noUi-target .noUi-connect {{ background: {BLUE} !important }}
 .noUi-target .noUi-handle {{ border-color: {MUTED}; box-shadow: none }}
 """
+
+CARD = {"padding": "8px 14px", "border": "1px solid #D9DEE3", "border-radius": "4px"}
 
 SCREEN_ONLY = "@media print { :host { display: none !important } }"
 
