@@ -12,6 +12,7 @@ from sklearn.decomposition import PCA
 from hemaclone import io, signatures
 from hemaclone.models import refit
 from hemaclone.signatures.classifier import shipped
+from hemaclone.signatures.training import prepare
 from hemaclone.uncertainty import DoubtfulResultWarning
 
 CLASSES = ["HSC", "GMP", "MEP"]
@@ -225,3 +226,17 @@ def test_hazard_intervals_cover_the_simulated_truth():
         ratios = outcome.multivariate.set_index("level").loc[["GMP", "MEP"]]
         covered += [*(ratios["lower"].lt([0.64, 0.51]) & ratios["upper"].gt([0.64, 0.51]))]
     assert np.mean(covered) >= 0.86  # three standard errors below 95%
+
+
+@pytest.mark.parametrize(
+    ("part", "name"), [("training", "labels"), ("reference", "locations"), ("reference", "cutoff")]
+)
+def test_damage_to_the_cells_or_the_reference_is_refused_on_loading(tmp_path, part, name):
+    model = signatures.Classifier.trained(prepare(CELLS, SORTS["label"]), 0.5, 0.01, False)
+    model.freeze(COHORT).save(path := tmp_path / "model.json")
+    content = json.loads(path.read_text())
+    assert signatures.Classifier.load(path).reference.cutoff == content["reference"]["cutoff"]
+    content[part][name] = [0]
+    path.write_text(json.dumps(content))
+    with pytest.raises(io.InputError, match=f"because '{part}/{name}'"):
+        signatures.Classifier.load(path)

@@ -172,6 +172,10 @@ def test_published_identifiers(start, monkeypatch, tmp_path):
         ("ID_REF,a\np1,1.5", {}, "for example, mapping="),
         ("gene,a\n,1.5\n,2.5", {}, "no column that names the genes"),
         ("gene,a", {}, "no rows"),
+        ("gene,sample,tpm\nMPO,a,1.5\nMPO,b,2.5\nHLF,a,3", {}, "again for each 'sample'"),
+        ("gene,tube,level\nMPO,a,1.5\nMPO,b,2.5\nHLF,a,3\nHLF,b,4", {}, "again for each 'tube'"),
+        ("gene,a_count\nMPO,100", {"measure": "TPM"}, "no header calls it 'TPM'"),
+        ("N_unmapped,5,5\nMPO,100,90", {}, "Add a header"),
         ("gene,a\nMPO,high", {}, "no columns of numbers"),
         ("gene,a\n1007_s_at,1.5", {}, "for example, mapping="),
         ("gene,a\n1007_s_at,1.5", {"mapping": {"x": "MPO"}}, "none of its identifiers"),
@@ -394,3 +398,7 @@ def test_a_mapping_asks_for_its_columns():
     expression = read("id,a\np1,1.5", mapping=mapping)
     assert expression["a"].to_dict() == {"MPO": 1.5}
     assert "symbols from map.csv" in str(io.reading(expression))
+
+
+def test_the_gene_cpm_is_no_measure():
+    assert read("sample,CPM,MPO\na,1.5,2.5")["a"].to_dict() == {"CPM": 1.5, "MPO": 2.5}

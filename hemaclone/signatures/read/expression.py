@@ -106,6 +106,8 @@ def read_expression(
     down = [*map(str, table.rows)] if label is None else labels[label]
     names, samples = (down, across) if in_rows else (across, down)
     _check_samples(table, samples)
+    if in_rows and len(samples) == 1:
+        _refuse_long_table(table, labels, names)
 
     values = read_numbers(table, positions)
     matrix = pd.DataFrame(values if in_rows else values.T, columns=samples, copy=False)
@@ -125,7 +127,7 @@ def read_expression(
     symbols, reasons = _symbols(table, header if in_rows else "", names, is_tally, lookup)
     if scale:
         why = "you said so"
-    elif scale := scale_of(table.header[positions[0]]):
+    elif in_rows and (scale := scale_of(table.header[positions[0]])):
         why = "the header says so"
     else:
         scale, why = recognise_scale(table.name, matrix, refuse_values)
@@ -220,6 +222,7 @@ def _gene_column(table: Layout, labels: dict[int, list[str]], lookup: Lookup | N
             genes.count_accessions(names),
             is_named,
             not _are_row_numbers(names),
+            header in _NEUTRAL_HEADERS,
         )
 
     return _best(table, "gene", labels, merit)
@@ -234,6 +237,7 @@ def _sample_column(table: Layout, labels: dict[int, list[str]]) -> int | None:
             header in _SAMPLE_HEADERS,
             is_unique,
             not _are_row_numbers(names),
+            header in _NEUTRAL_HEADERS,
         )
 
     return _best(table, "sample", labels, merit) if labels else None
@@ -271,6 +275,18 @@ def _check_samples(table: Layout, samples: list[str]) -> None:
         )
     problem = f"{table.name} has more than one sample called"
     require_distinct(pd.Index(samples), problem, "Give each a name of its own, or keep one.")
+
+
+def _refuse_long_table(table: Layout, labels: dict[int, list[str]], names: list[str]) -> None:
+    """With a row for each gene in each sample, the samples would pass for a gene's repeats."""
+    for at, cells in labels.items():
+        is_sample = key(table.header[at]) in _SAMPLE_HEADERS and len(set(cells)) > 1
+        is_crossed = len(cells) == len(set(cells)) * len(set(names)) > len(set(cells)) > 1
+        if cells is not names and (is_sample or is_crossed) and len(set(names)) < len(names):
+            raise table.error(
+                f"{table.name} lists each gene again for each {quoted(table.header[at])}. "
+                "Give each sample a column of its own."
+            )
 
 
 def _without_empty_samples(table: Layout, matrix: pd.DataFrame) -> pd.DataFrame:
@@ -334,22 +350,25 @@ def _with_repeats_pooled(
     repeats = named[named.duplicated(keep=False)].dropna()
     if repeats.empty:
         return matrix
-    rows, matrix = matrix.loc[repeats.index], matrix.copy()
-    identifiers = [[names[at] for at in repeats.index] for names in identifiers]
+    at, (codes, pooled) = repeats.index.to_numpy(), pd.factorize(repeats)
+    values = matrix.to_numpy()
+    identifiers = [[names[row] for row in at] for names in identifiers]
     # Reads are shared out among a gene's transcripts and copies, while each probe measures it all.
-    if scale == "counts" or (scale == "linear" and _marked(_SEQUENCED, identifiers).all()):
-        done, is_spare = "Added up", repeats.duplicated()
-        rows = (
-            rows.groupby(repeats)
-            .transform("sum")
-            .mask(rows.isna().groupby(repeats).transform("any"))
-        )
+    is_shared = scale == "counts" or (scale == "linear" and _marked(_SEQUENCED, identifiers).all())
+    done = "Added up" if is_shared else "Averaged"
+    table.notes.append(f"{done} the repeats of {listed(list(pooled), most=5)}.")
+    if is_shared:
+        is_spare = repeats.duplicated().to_numpy()
     else:
-        is_silent = (rows == 0).all(axis=1) | _marked(_Y_COPY, identifiers)
-        done, is_spare = "Averaged", is_silent & ~is_silent.groupby(repeats).transform("all")
-    matrix.loc[repeats.index] = rows.mask(is_spare, axis=0)
-    table.notes.append(f"{done} the repeats of {listed(list(repeats.unique()), most=5)}.")
-    return matrix
+        is_silent = ~values.any(axis=1)[at] | _marked(_Y_COPY, identifiers)
+        is_spare = is_silent & np.isin(codes, codes[~is_silent])
+    if not is_spare.any():
+        return matrix
+    values = values.copy(order="K")
+    if is_shared:
+        np.add.at(values, at[~is_spare][codes[is_spare]], values[at[is_spare]])
+    values[at[is_spare]] = np.nan
+    return pd.DataFrame(values, columns=matrix.columns, copy=False)
 
 
 def _summary(expression: pd.DataFrame, orientation: str) -> list[str]:

@@ -5,7 +5,7 @@ import re
 from hemaclone.io import Question
 from hemaclone.io.cells import Layout
 from hemaclone.signatures.read.genes import keys
-from hemaclone.text import counted, key, words
+from hemaclone.text import counted, key, quoted, words
 
 _OF_GENES = keys(
     "chr, chrom, chromosome, chromosome name, seqnames, start, end, stop, start position, "
@@ -40,19 +40,20 @@ def gene_columns(table: Layout, numeric: list[int]) -> dict[int, str]:
 
 def sample_columns(table: Layout, numeric: list[int], measure: str | None) -> dict[int, str]:
     """The samples' positions and names, in a table that has a row for each gene."""
-    headers = {at: table.header[at] for at in numeric}
-    is_tested = any(re.search("logfc|foldchange", key(header)) for header in headers.values())
-    others = _OF_GENES + _TEST_STATISTICS * is_tested
-    measures = _by_measure(
-        table.name.partition(".")[0],
-        {
-            at: header
-            for at, header in headers.items()
-            if key(header) not in others and not _STATISTIC.search(words(header))
-        },
-    )
+    spelt = {at: words(table.header[at]) for at in numeric}
+    is_tested = re.search("log ?fc|fold ?change", ",".join(spelt.values())) is not None
+    others = {*_OF_GENES, *(_TEST_STATISTICS if is_tested else ())}
+    headers = {
+        at: table.header[at]
+        for at, name in spelt.items()
+        if name.replace(" ", "") not in others and not _STATISTIC.search(name)
+    }
+    measures = _by_measure(table.name.partition(".")[0], headers)
     choices = tuple(measures)
-    if len(measures) == 1 and measure is None:
+    if len(measures) == 1:
+        if measure and key(measure) not in key(" ".join(headers.values())):
+            problem = f"{table.name} has one measure, and no header calls it {quoted(measure)}."
+            raise table.error(problem, question=Question("measure"))
         return measures[choices[0]]
     if measure not in measures:
         problem = f"{table.name} has {counted(len(choices), 'measure')} of a sample's expression."
@@ -74,7 +75,7 @@ def _by_measure(file: str, headers: dict[int, str]) -> dict[str, dict[int, str]]
     measures: dict[str, dict[int, str]] = {}
     for at, header in headers.items():
         found = _MEASURE.search(header)
-        sample = _MEASURE.sub("", header, count=1).strip(" ._-:()[]")
+        sample = header.replace(found[0], "", 1).strip(" ._-:()[]") if found else header
         measures.setdefault(found[0] if found else _UNMARKED, {})[at] = sample
     samples = [name for columns in measures.values() for name in set(columns.values())]
     return measures if len(set(samples)) < len(samples) else {_UNMARKED: headers}
