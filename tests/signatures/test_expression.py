@@ -338,6 +338,7 @@ def test_two_measures_of_each_sample():
     }
     assert found["FPKM"].loc["MPO"].tolist() == np.log2([64.5, 32.5]).tolist()
     assert io.reading(found["FPKM"]).answer("measure") == "FPKM"
+    assert read("gene,Count,FPKM\nMPO,900,63", measure="fpkm").loc["MPO"].tolist() == [6]
 
 
 @pytest.mark.parametrize(

@@ -55,7 +55,8 @@ def sample_columns(table: Layout, numeric: list[int], measure: str | None) -> di
             problem = f"{table.name} has one measure, and no header calls it {quoted(measure)}."
             raise table.error(problem, question=Question("measure"))
         return measures[choices[0]]
-    if measure not in measures:
+    measure = {key(choice): choice for choice in choices}.get(key(measure or ""))
+    if measure is None:
         problem = f"{table.name} has {counted(len(choices), 'measure')} of a sample's expression."
         advice = "Take the same one for all the samples that are to be compared."
         question = Question("measure", choices=choices)
