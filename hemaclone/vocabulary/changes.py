@@ -14,6 +14,9 @@ _SUBSTITUTION = re.compile(r"([A-Z*])(\d+)([A-Z*=?])(?:EXT.*)?")
 _FRAMESHIFT = re.compile(r"(?:([A-Z*])[A-Z*]*|-)?(\d+)(?:_[A-Z*]?\d+)?[A-Z*]*?FS[*X>?\d]*")
 _SPLICE = re.compile(r"[A-Z*]?(\d+)_?SPLICE")
 _INDEL = re.compile(r"([A-Z*]?\d+(?:_[A-Z*]?\d+)?)(?:(DEL|DUP)[A-Z*]*?\d*)?(?:INS([A-Z*]+|\d+))?")
+# Funcotator's and older MAFs' 307_309NVE>K, SG140del and D600DSS, which are matched as written.
+_BLOCK = re.compile(r"(?P<at>\d+)(?:_\d+)?(?P<old>[A-Z*]+)>(?P<new>[A-Z*]+)")
+_RUN = re.compile(r"(?P<old>[A-Z*]+)(?P<at>\d+)(?:del|(?P<new>[A-Z*]+))")
 _FINISHED = re.compile(r"([A-WY])\d+(?!\1)(?:[A-WY*=]|fs)")
 _UNINFORMATIVE = re.compile(r"p\.\(?(\?|=|0\??|%3D)?\)?", re.IGNORECASE)
 
@@ -75,7 +78,7 @@ def normalise_variant(text: str) -> str | None:
     text = " ".join((text if text.isascii() else re.sub("[†‡§¶]", " ", text)).split())
     if " " in text:
         text = _TWO_CHANGES.sub(r"\1,", _SPACED.sub("", text))
-    if text in MISSING:
+    if text in MISSING or text.startswith(("dist=", r"dist\x3d")):  # ANNOVAR's, to the next gene
         return None
     if _LOCUS.fullmatch(text):
         return text
@@ -102,12 +105,12 @@ def _standing(entry: str, name: str) -> tuple[bool, bool, int]:
 
 
 def _one_change(text: str) -> str | None:
-    if text in MISSING:
+    if text in MISSING or text == "c.?":
         return None
     protein = _PROTEIN.search(text)
     if protein and not _UNINFORMATIVE.fullmatch(protein[1]):
         body = re.sub(r"[()\s]", "", protein[1][2:])
-        return _protein_change(body) or _one_change(body)
+        return _protein_change(body) or _block_change(body) or _one_change(body)
     if coding := _CODING.search(text):
         # The protein change may stand beside it with no prefix, as in V617F (c.1849G>T).
         beside = (word.strip("()") for word in text.split())
@@ -127,6 +130,7 @@ def _protein_change(text: str) -> str | None:
     if _RESIDUE.match(text) and re.match(r"[A-Z]{3}\d", text):
         text = _RESIDUE.sub(lambda residue: _LETTERS[residue[0]], text)
     text = re.sub(r"(?<=\d)(TER|STOP)$|(?<=FS)TER", "*", text)
+    text = re.sub(r"^([A-Z*]\d+)DEL[A-Z]?INS([A-Z])$", r"\1\2", text)  # one residue for another
     if match := _SUBSTITUTION.fullmatch(text):
         old, number, new = (part.replace("X", "*") for part in match.groups())
         return f"{old}{number}{'=' if new == old else new}"
@@ -140,7 +144,18 @@ def _protein_change(text: str) -> str | None:
     return None
 
 
+def _block_change(text: str) -> str | None:
+    if not (match := _BLOCK.fullmatch(text) or _RUN.fullmatch(text)):
+        return None
+    old, start = match["old"], int(match["at"])
+    end = f"_{old[-1]}{start + len(old) - 1}" if len(old) > 1 else ""
+    return _protein_change(
+        f"{old[0]}{start}{end}del" + (f"ins{match['new']}" if match["new"] else "")
+    )
+
+
 def _coding_change(text: str) -> str:
     text = re.sub(r"^([ACGT])(\d+)([ACGT])$", r"\2\1>\3", text.upper())  # ANNOVAR's c.G2645A
-    text = re.sub(r"(DEL|DUP)[ACGT]+(?=INS|$)", r"\1", text)
+    text = re.sub(r"^(\d+_\d+)(?:[ACGT]+>)?([ACGT]+)$", r"\1DELINS\2", text)  # c.1_2CG>TA, c.1_2TA
+    text = re.sub(r"(DEL|DUP)(?:[ACGT]+|\d+)(?=INS|$)", r"\1", text)
     return "c." + re.sub("DEL|DUP|INS|INV", lambda word: word[0].lower(), text)

@@ -5,7 +5,7 @@ import re
 from hemaclone.text import key
 from hemaclone.vocabulary.results import MISSING
 
-# The terms of the Sequence Ontology, MAF, ANNOVAR, SnpEff and VAGrENT, the gravest first.
+# The terms of the Sequence Ontology, MAF, ANNOVAR, SnpEff, Funcotator and VAGrENT, gravest first.
 # "Variant", "mutation" and "SNV" at the end of a term do not count.
 _TERMS = (
     (
@@ -45,7 +45,7 @@ _TERMS = (
         "splice region, extended intronic splice region, splice donor region, "
         "splice donor 5th base, splice polypyrimidine tract, protein altering, coding sequence, "
         "complex change in transcript, incomplete terminal codon, exonic, targeted region, "
-        "de novo start inframe, de novo start out of frame, truncating, "
+        "de novo start inframe, de novo start out of frame, de novo start out frame, truncating, "
         "feature truncation, feature elongation, sequence feature, structural interaction, "
         "protein protein contact",
     ),
@@ -56,7 +56,8 @@ _TERMS = (
         "downstream gene, 2kb upstream, 5kb upstream, 500b downstream, 5kb downstream, igr, "
         "intergenic, intergenic region, intragenic, rna, lincrna, ncrna, ncrna exonic, "
         "ncrna intronic, ncrna splicing, noncoding transcript, noncoding transcript exon, "
-        "nc transcript, nmd transcript, mature mirna, regulatory region, tf binding site, promoter",
+        "nc transcript, nmd transcript, mature mirna, regulatory region, tf binding site, promoter, "
+        "five prime utr, three prime utr, five prime flank, three prime flank",
     ),
 )
 _GRAVITY = {

@@ -24,6 +24,17 @@ def vcf(*records, samples="S", header=""):
     return Upload("calls.vcf", f"##fileformat=VCFv4.2\n{header}{body}".encode())
 
 
+def sites(*records):
+    return Upload("calls.vcf", vcf(*records, samples="").content.replace(b"\tFORMAT", b""))
+
+
+def annovar(gene, change, effect="nonsynonymous_SNV", region="exonic", detail=".", more=""):
+    return (
+        f"ANNOVAR_DATE=2020-06-08;Func.refGene={region};Gene.refGene={gene};GeneDetail.refGene="
+        f"{detail};ExonicFunc.refGene={effect};AAChange.refGene={change};{more}ALLELE_END"
+    )
+
+
 def values(frame, *names):
     return frame[list(names)].astype(object).where(frame.notna(), None).to_numpy().tolist()
 
@@ -62,6 +73,95 @@ def test_vardict_with_more_variant_reads_than_depth():
         [1, 50, 25, 25],
     ]
     assert "exceed DP (line 4)" in str(reading(calls))
+
+
+@pytest.mark.parametrize(
+    ("record", "expected"),
+    [
+        ("C T . . . DP:FDP:AU:CU:GU:TU 110:5:5,5:80,90:0,0:20,40", [0.2, 100, None]),  # Strelka
+        ("TC T . . . DP:TAR:TIR:TOR 120:90,95:10,15:20,20", [0.1, 100, None]),
+        (
+            "C CT . . . DP:FDP:RO:FRO:AO:FAO:AF:SAF:SAR:FSAF:FSAR 900:500:890:300:0:200:0.4:0:0:120:80",
+            [0.4, 500, 120],
+        ),  # Ion Torrent
+        (
+            "C T . . . GT:DP:VD:AD:RD:AF 0/1:300:4:3,1:150,146:0.0133",
+            [4 / 300, 300, None],
+        ),  # old VarDict
+        ("C T . . . GT:DP:VD:AF 0/1:200:20:0.1", [0.1, 200, None]),
+        ("C T . . . GT:DP:RO:AO 0/1:50:40:10", [0.2, 50, None]),  # FreeBayes
+        ("C T . . . GT:DP:RD:AD:FREQ:DP4 0/1:40:30:10:25%:20,10,7,3", [0.25, 40, 7]),  # VarScan
+        ("C T . . . GT:DP:FREQ 0/1:40:25%", [0.25, 40, None]),
+    ],
+)
+def test_each_callers_fields(record, expected):
+    calls = read_variants(vcf(f"1 5 . {record}")).reindex(columns=["vaf", "depth", "alt_forward"])
+    assert values(calls, *calls) == [expected]
+
+
+def test_lofreq_counts_in_info_and_is_named_after_its_file():
+    calls = read_variants(
+        sites(
+            "1 5 . C T 99 PASS DP=1000;AF=0.05;SB=0;DP4=475,475,30,20",
+            "1 9 . C T 99 PASS DP=100;AF=0.7;SB=0;DP4=0,0,50,50",
+        )
+    )
+    assert values(calls, "person", "vaf", "alt_forward") == [["calls", 0.05, 30], ["calls", 1, 50]]
+    assert "omits poor bases, is less (line 4)" in str(reading(calls))
+
+
+@pytest.mark.parametrize(
+    ("fields", "vaf"),
+    [
+        ("AD:AF:F1R2 60,40:0.95:30,20", 0.4),  # Mutect2's estimate
+        ("AD:AF:DP 60,20:0.25:100", 0.2),  # of the informative reads
+        ("AD:AF 9860,140:0.01", 0.014),  # rounded
+        ("AD:AF 18,0:0.05", 0),  # with one read added to each allele
+    ],
+)
+def test_a_known_difference_between_af_and_counts_is_no_question(fields, vaf):
+    assert read_variants(vcf(f"1 5 . C T . . . {fields}"))["vaf"].tolist() == [vaf]
+
+
+DRAGEN = "1 5 . C T . PASS . GT:SQ:AD 0/0:0:500,0 0/1:60:900,100"
+STRELKA = "1 5 . C T . PASS . DP:AU:CU:GU:TU 50:0,0:50,50:0,0:0,0 50:0,0:45,45:0,0:5,5"
+
+
+@pytest.mark.parametrize(
+    "file",
+    [
+        vcf(DRAGEN, "1 9 . C T . normal . GT:SQ:AD 0/1:9:5,5 0/1:9:9,1", samples="skin TUMOR"),
+        vcf(STRELKA, samples="NORMAL TUMOR"),
+        vcf(STRELKA, samples="skin TUMOR", header="##PEDIGREE=<Derived=TUMOR,Original=skin>\n"),
+        vcf("1 5 . C T . PASS SSF=0.01 GT:DP:VD 0/1:50:5 0/0:50:0", samples="TUMOR skin"),
+        vcf("1 5 . C T . PASS SSC=30 GT:RD:AD 0/0:50:0 0/1:45:5", samples="skin TUMOR"),
+    ],
+)
+def test_a_matched_normal_is_not_a_person(file):
+    calls = read_variants(file)
+    assert values(calls.drop_duplicates("person"), "person", "vaf") == [["TUMOR", 0.1]]
+    assert "Left out the matched normal" in str(reading(calls))
+
+
+def test_a_pair_that_shows_no_normal_is_asked_about():
+    file = vcf(STRELKA, samples="a b")
+    with pytest.raises(InputError, match="line 2: the caller compared") as caught:
+        read_variants(file)
+    question = caught.value.question
+    answered = [read_variants(file, {question.field: choice}) for choice in question.choices]
+    assert [calls["vaf"].tolist() for calls in answered] == [[0], [0.1], [0, 0.1]]
+
+
+def test_merged_visits_are_not_a_pair():
+    file = vcf(DRAGEN, samples="a b", header="##bcftools_mergeVersion=1.19\n")
+    assert vcf_calls(file)["sample"].tolist() == ["a", "b"]
+
+
+def test_every_record_with_no_row_is_accounted_for():
+    records = "1 5 . A G . . . AD 9,1", "1 6 . A <CNV> . . . GT:CN ./.:2", "1 7 . A . . . . DP 9"
+    with pytest.warns(SetAsideWarning, match="line 4"):
+        calls = vcf_calls(vcf(*records))
+    assert "no alternate allele (line 5)" in str(reading(calls))
 
 
 def test_uncalled_is_missing_and_covered_is_zero():
@@ -123,6 +223,76 @@ def test_vep_without_hgvs_and_with_allele_numbers():
     info = "CSQ=-|frameshift_variant|2|9/912|G/X|,-|missense_variant|1|882|R/H|1e-4&2e-4"
     calls = vcf_calls(vcf(f"1 5 . CAA CA,C . . {info} AD 8,1,1", header=header))
     assert values(calls, "variant", "population_af") == [["p.R882H", 2e-4], ["p.G9fs", None]]
+
+
+def test_two_alleles_that_vep_gives_one_name():
+    entries = "T|frameshift_variant|TET2|p.Gly10fs|,T|missense_variant|TET2|p.Gly10Val|"
+    record = f"4 5 . G T,GT . . CSQ={entries},T|upstream_gene_variant|B|| AD 70,10,20"
+    calls = read_variants(vcf(record, header=csq()))
+    assert values(calls, "alt", "variant") == [["T", "G10V"], ["GT", "G10fs"]]
+
+
+def test_funcotator():
+    names = "hugoSymbol variantClassification secondaryVariantClassification annotationTranscript"
+    fields = "|".join(f"Gencode_34_{name}" for name in [*names.split(), "proteinChange"])
+    header = (
+        '##INFO=<ID=FUNCOTATION,Number=A,Type=String,Description="Funcotation fields are: '
+        f'{fields}|gnomAD_exome_AF">\n'
+    )
+    alleles = [
+        "[DNMT3A|MISSENSE||ENST1|p.R900H|]#[DNMT3A|MISSENSE||ENST00000264709.7|p.R882H|1e-4_%7C_2e-4]",
+        "[DNMT3A|SPLICE_SITE|SILENT|ENST1|p.R882R|]",
+    ]
+    records = [
+        f"2 5 . C T,A . . FUNCOTATION={','.join(alleles)} AD 8,1,1",
+        "2 9 . C T . . FUNCOTATION=[TET2|FIVE_PRIME_UTR||ENST2||] AD 8,1",
+    ]
+    calls = read_variants(vcf(*records, header=header))
+    assert values(calls, "gene", "variant", "consequence", "population_af") == [
+        ["DNMT3A", "R882H", "missense", 2e-4],
+        ["DNMT3A", "R882=", "synonymous", None],
+        ["TET2", "2:9:C>T", "noncoding", None],
+    ]
+
+
+def test_annovar_in_a_vcf():
+    changes = "DNMT3A:NM_153759:exon19:c.G2078A:p.R693H,DNMT3A:NM_022552:exon23:c.G2645A:p.R882H"
+    first = annovar("DNMT3A", changes, more="AF=0.0002;")
+    second = annovar("DNMT3A", ".", ".", "splicing", "NM_022552:exon18:c.2173+1G>A")
+    between = annovar(r"A\x3bB", ".", ".", "intergenic", r"dist\x3d10\x3bdist\x3d20")
+    calls = read_variants(
+        vcf(
+            f"2 5 . C T,A . . AF=0.5,0.5;{first};{second} AD 8,1,1",
+            f"2 9 . C T . . {between} AD 8,1",
+        )
+    )
+    assert values(calls, "gene", "variant", "consequence", "population_af") == [
+        ["DNMT3A", "R882H", "missense", 2e-4],
+        ["DNMT3A", "c.2173+1G>A", "splice", None],
+        [None, "2:9:C>T", "noncoding", None],
+    ]
+
+
+def test_annovars_table_gives_a_respelt_allele_its_own_reads():
+    others = "\t".join(f"Otherinfo{number}" for number in range(1, 11))
+    record = "4 5 . G T,GT . PASS . GT:AD 0/1/2:70,10,20"
+    text = f"Chr Start Ref Alt Gene.refGene {others}\n4 5 G T TET2 {record}\n4 5 - T TET2 {record}"
+    calls = read_variants(Upload("a.txt", text.replace(" ", "\t").encode()))
+    assert calls["vaf"].tolist() == [0.1, 0.2]
+
+
+@pytest.mark.parametrize(
+    ("info", "header", "cause"),
+    [
+        (".", "", "the file is not annotated"),
+        ("BCSQ=missense|TET2", "", "INFO/BCSQ is an annotation that cannot be read"),
+        ("CSQ=T|stop_gained|ENSG00000168769||", csq(), "its annotation (CSQ) has no gene symbols"),
+    ],
+)
+def test_a_file_with_no_genes_says_why(info, header, cause):
+    calls = read_variants(vcf(f"1 5 . C T . . {info} AD 9,1", header=header))
+    assert "gene" not in calls
+    assert f"Found no genes, since {cause}." in str(reading(calls))
 
 
 def test_snpeff():
@@ -190,7 +360,18 @@ def test_the_size_limit_counts_what_is_unpacked(monkeypatch):
         (vcf("1 5 . A G . . CSQ=G|x AD 9,1", header=csq()), "line 4: an entry of CSQ has 2"),
         (vcf("##fileformat=VCFv4.2"), "line 3: a header line among the records"),
         (vcf(samples="S S"), "line 2: two samples have one name"),
-        (vcf(samples=""), "line 2: there are no sample columns"),
+        (sites("1 5 . A G . . AF=0.2;DP=90"), "line 3: there are no sample columns, nor LoFreq's"),
+        (vcf("1 5 . A G . . . DP:XY 9:1"), r"line 3: no sample has read counts .* has DP:XY"),
+        (vcf("1 5 . A G . . . GT:AD ./.:0,0"), "line 3: no sample has read counts"),
+        (vcf("1 5 . A . . . . GT:DP 0/0:90"), "line 3: no record has an alternate allele"),
+        (vcf(f"1 5 . A G,T . . {annovar('A', '.')} AD 8,1,1"), "ANNOVAR describes 1 allele"),
+        (
+            vcf(
+                "1 5 . G T,GT . . CSQ=T|stop_gained|A|p.1|,T|stop_lost|A|p.2| AD 8,1,1",
+                header=csq(),
+            ),
+            "--allele_number",
+        ),
         (Upload("calls.vcf", MUTECT.content[:-30]), "line 5: the file ends in the middle"),
     ],
 )

@@ -20,6 +20,12 @@ SPELLINGS = {
     "K2014fs": ["p.KIM2014fs"],
     "K825del": ["p.K825delK", "p.Lys825del"],
     "V19_Y21delinsH": ["p.V19_Y21delVFYinsH", "p.Val19_Tyr21delinsHis"],
+    "S140_G141del": ["p.SG140del", "p.Ser140_Gly141del"],
+    "N307_E309delinsK": ["p.307_309NVE>K", "p.Asn307_Glu309delinsLys"],
+    "D600delinsDSS": ["p.600_600D>DSS", "p.D600DSS"],
+    "P95H": ["p.P95delinsH", "p.Pro95delinsHis", "p.95_95P>H"],
+    "c.10_11delinsTA": ["c.10_11CG>TA", "c.10_11TA", "c.10_11delCGinsTA", "c.10_11del2insTA"],
+    "c.13_28del": ["c.13_28del16"],
     "K313_V314insALA": ["p.Lys313_Val314insAlaLeuAla"],
     "Y370dup": ["p.Tyr370dup", "p.Y370dupY"],
     "*636C": ["p.*636Cext*13", "p.Ter636CysextTer13", "X636C"],
@@ -29,7 +35,7 @@ SPELLINGS = {
     "c.2645G>A": ["c.G2645A"],
     "FLT3_ITD": [" FLT3_ITD "],
     "W288fs (5:170837543:C>CTCTG)": ["p.W288Cfs*12 (5:170837543:C>CTCTG)"],
-    None: ["p.?", "p.(=)", ".", ""],
+    None: ["p.?", "p.(=)", ".", "", "c.?", "dist=10;dist=20"],
 }
 
 

@@ -8,10 +8,11 @@ import pandas as pd
 
 from hemaclone.io.cells.layout import Layout, as_text
 from hemaclone.io.errors import InputError
+from hemaclone.io.variants.vcf_annotation import minimal
 from hemaclone.io.variants.vcf_reads import READS, allele_reads
 from hemaclone.text import key, listed
 
-_FORMAT = re.compile(r"GT(:\w+)+")
+_FORMAT = re.compile(r"(GT|DP)(:\w+)+")
 _AFTER_GNOMAD_AF = {"afraw", "afpopmax", "afgrpmax", "afmale", "afafr"}
 
 
@@ -40,23 +41,24 @@ def with_reads(layout: Layout) -> Layout:
             f"{layout.name} has the reads of {others[-1] - at} samples and none of their names. "
             "Read the annotated VCF instead, or annotate one sample at a time."
         )
-    # A VCF's ALT and FILTER are the fourth and second fields before its FORMAT.
-    positions = keys.index("alt") if "alt" in keys else at - 4, at - 4, at, at + 1
-    texts = (layout.text(position).to_pylist() for position in positions)
+    # A VCF's REF, ALT and FILTER are the fifth, fourth and second fields before its FORMAT.
+    own = (
+        [keys.index("ref"), keys.index("alt")] if {"ref", "alt"} <= set(keys) else [at - 5, at - 4]
+    )
+    texts = (layout.text(position).to_pylist() for position in (*own, at - 5, at - 4, at, at + 1))
     reads, doubtful = [], []
-    for row, allele, alts, names, values in zip(layout.rows, *texts, strict=True):
-        alleles = alts.split(",")
-        found = None
-        if len(alleles) == 1 or allele in alleles:
+    for row, old, new, ref, alt, names, values in zip(layout.rows, *texts, strict=True):
+        alts, found = alt.split(","), None
+        alleles = [minimal(ref, each) for each in alts]  # as ANNOVAR respells them
+        allele = minimal(old.strip("-"), new.strip("-")) if len(alts) > 1 else alleles[0]
+        if alleles.count(allele) == 1:
             lists = (text.split(",") for text in values.split(":"))
             sample = dict(zip(names.split(":"), lists, strict=False))
             try:
-                found = allele_reads(
-                    sample, len(alleles) > 1 and alleles.index(allele), len(alleles)
-                )
+                found = allele_reads(sample, ref, alts, alleles.index(allele))
             except InputError as error:
                 raise layout.error(error.problem, row=row) from error
-        else:  # ANNOVAR respells indels
+        else:
             doubtful.append(row)
         reads.append(found.values if found else (None,) * len(READS))
     layout.notes.append(f"Took the reads from the VCF fields in {layout.header[at + 1]}.")
@@ -65,14 +67,14 @@ def with_reads(layout: Layout) -> Layout:
             f"Left the reads missing in {layout.row_word} {listed(doubtful)}, where they are those "
             "of several alleles. Split such sites with bcftools norm, or read the annotated VCF."
         )
-    new = pd.DataFrame(reads, columns=READS, dtype=float).dropna(axis="columns", how="all")
+    added = pd.DataFrame(reads, columns=READS, dtype=float).dropna(axis="columns", how="all")
     header = ["gnomAD AF" if name == "AF" else name for name in layout.header]  # if it is alone
     return replace(
         layout,
-        header=[*header, *new, "caller_filter"],
+        header=[*header, *added, "caller_filter"],
         cells=[
             *map(layout.text, range(len(header))),
-            *(as_text(new[name]) for name in new),
+            *(as_text(added[name]) for name in added),
             layout.text(at - 2),
         ],
     )

@@ -116,7 +116,12 @@ def read_variants(
     for each, name in zip(sources, _file_names(sources), strict=True):
         is_frame = isinstance(each, pd.DataFrame)
         if not is_frame and is_vcf(each):
-            part = read(vcf_calls(each), columns={}, may_be_empty=True, units=None)
+            part = read(
+                vcf_calls(each, sample=(columns or {}).get("sample")),
+                columns={},
+                may_be_empty=True,
+                units=None,
+            )
         else:
             may_be_empty = is_batch or is_frame
             part = read(each, columns=columns, may_be_empty=may_be_empty, units=units)

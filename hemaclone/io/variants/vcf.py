@@ -4,17 +4,26 @@ import gzip
 import re
 import warnings
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from io import BytesIO, TextIOWrapper
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
-from hemaclone.io.errors import InputError, SetAsideWarning
+from hemaclone.io.errors import InputError, Question, SetAsideWarning
 from hemaclone.io.record import Reading
 from hemaclone.io.sources import File, Source, Upload, load
-from hemaclone.io.variants.vcf_annotation import Annotation, change
+from hemaclone.io.variants.samples import sample_name
+from hemaclone.io.variants.vcf_annotation import (
+    ANNOTATORS,
+    Annotation,
+    Entry,
+    annovar_entries,
+    effect,
+    population_frequencies,
+)
 from hemaclone.io.variants.vcf_reads import FORMAT_FIELDS, READS, allele_reads, number
 from hemaclone.text import counted, listed, quoted
 
@@ -22,9 +31,12 @@ _FIXED = ["#CHROM", "POS", "ID", "REF", "ALT", "QUAL", "FILTER", "INFO", "FORMAT
 _SITE = ["chromosome", "position", "ref", "alt", "gene", "variant", "consequence"]
 _COLUMNS = ["sample", *_SITE, *READS, "population_af", "caller_filter"]
 _FREQUENCIES = ("POPAF", "POP_AF", "gnomAD_AF", "gnomADe_AF", "gnomADg_AF")
-_ANNOTATIONS = ("CSQ", "ANN")
 _NOT_VARIANTS = {".", "*", "<*>", "<NON_REF>"}
-_WANTED_INFO = re.compile(rf";((?:{'|'.join(_FREQUENCIES + _ANNOTATIONS)})=[^;]*)")
+_WANTED_INFO = re.compile(rf";((?:{'|'.join(_FREQUENCIES + ANNOTATORS)})=[^;]*)")
+_OTHER_ANNOTATION = re.compile(r"(?:^|;)(EFF|BCSQ|CSQT|FUNC|vep|GENE|Gene)=")
+# What Mutect2, MuTect, VarScan, VarDict, DRAGEN and Strelka write when they compare two samples.
+_PAIRED = re.compile(r"[\t;:](NLOD|FA|SSC|SSF|SQ|AU|TIR)[\t=:]")
+_NORMAL = re.compile(r"^##(?:normal_sample=|PEDIGREE=<.*Original=)([^,>\n]+)", re.MULTILINE)
 _ALLELES = re.compile(r"[A-Za-z]+\t[^\s,]+(,[^\s,]+)*")
 _START = re.compile(rb"(\xef\xbb\xbf)?\s*##fileformat=VCF", re.IGNORECASE)
 _AGAIN = "Correct the line, or export the file again."
@@ -48,8 +60,10 @@ def is_vcf(source: Source) -> bool:
     return bool(_START.match(start))
 
 
-def vcf_calls(source: File) -> pd.DataFrame:
-    r"""Read the calls in a VCF, such as Mutect2 or VarDict writes and VEP or SnpEff annotates.
+def vcf_calls(
+    source: File, *, sample: str | Sequence[str] | None = None, vaf_from: str | None = None
+) -> pd.DataFrame:
+    r"""Read the calls in a VCF, by the conventions of its caller and its annotator.
 
     The VAF comes from the sample's own read counts, and from the caller's ``AF`` only where there
     are none. A sample with no reads at a site has no row for it, while one with coverage and no
@@ -60,6 +74,11 @@ def vcf_calls(source: File) -> pd.DataFrame:
     ----------
     source
         A path or an `Upload`: plain, gzipped or bgzipped.
+    sample
+        The sample or samples to read, or "both" of a pair. Names that the file lacks are ignored.
+    vaf_from
+        Unless it is given, a call whose stated VAF and read counts disagree is asked about. With
+        it, that call has both, and `read_calls` chooses.
 
     Returns
     -------
@@ -89,7 +108,7 @@ def vcf_calls(source: File) -> pd.DataFrame:
             f"{file.name}, line 1: a VCF starts with ##fileformat=VCF. Export it again as text "
             "with its header (bcftools view converts a BCF file)."
         )
-    calls = _Calls(file)
+    calls = _Calls(file, sample, vaf_from)
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", module="vcfpy")  # about fields that are not used here
         try:
@@ -106,19 +125,27 @@ def vcf_calls(source: File) -> pd.DataFrame:
 class _Calls:
     """One pass through a file. Errors leave their file and line to the caller."""
 
-    def __init__(self, file: Upload) -> None:
+    def __init__(
+        self, file: Upload, sample: str | Sequence[str] | None, vaf_from: str | None
+    ) -> None:
         self.line = 0
-        self._file = file
+        self._file, self._vaf_from = file, vaf_from
+        self._asked = {sample} if isinstance(sample, str) else set(sample or ())
         self._rows: list[tuple[Any, ...]] = []
         self._annotation: Annotation | None = None
+        self._annotated_in = ""
+        self._unread_annotation = ""
         self._samples: list[str] = []
-        self._normals: set[str] = set()
+        self._reads_in = "FORMAT"
+        self._left_out: set[str] = set()
+        self._may_be_pair = self._is_pair = False
+        self._carriers: set[str] = set()
+        self._questions: list[Question] = []
         self._read_fields: set[tuple[str, ...]] = set()
         self._frequency_fields: set[str] = set()
         self._uncalled = 0
-        self._overrun: list[int] = []
-        self._unannotated: list[int] = []
-        self._unmeasured: list[int] = []
+        self._remarks: dict[str, list[int]] = {}
+        self._set_aside: list[int] = []
 
     def read(self) -> None:
         import vcfpy
@@ -126,19 +153,42 @@ class _Calls:
         lines = self._lines()
         header = TextIOWrapper(BytesIO(self._header(lines).encode()), "utf-8")
         parser = vcfpy.Reader.from_stream(header).parser
+        start, is_empty = self.line, True
         for text in lines:
-            fields = self._split(text)
+            is_empty, fields = False, self._split(text)
+            # The parser would spend most of its time on the many INFO fields that are not used.
+            info, fields[7] = fields[7], ";".join(_WANTED_INFO.findall(f";{fields[7]}")) or "."
             try:
                 record = parser.parse_line("\t".join(fields))
             except (vcfpy.VCFPyException, ValueError, IndexError, AssertionError) as error:
                 raise InputError(f"not a valid record ({quoted(error)}). {_AGAIN}") from error
-            self._add(record, fields[4].split(","))
-        if self._unmeasured and not self._rows:
-            self.line = self._unmeasured[0]
+            self._is_pair |= self._may_be_pair and bool(_PAIRED.search(text))
+            self._add(record, fields[4].split(","), info)
+        if not self._rows and not is_empty:
             raise InputError(
-                "no sample has read counts (AD, VD or AO) or an allele fraction (AF). "
-                "Export the calls again with those FORMAT fields."
+                "no sample has read counts or an allele fraction in any record (the last has "
+                f"{fields[8]}). Export the calls again with AD or AF among their FORMAT fields."
+                if self._set_aside
+                else "no record has an alternate allele. If nothing was called in this sample, "
+                "export it with no records."
             )
+        if self._is_pair:
+            self.line = start
+            self._find_normal()
+
+    def _find_normal(self) -> None:
+        """Of a pair that the header does not explain, leave out the one with no passing variant."""
+        question = Question("columns", "sample", (*self._samples, "both"))
+        if len(self._carriers) != 1:
+            raise InputError(
+                "the caller compared a sample with its matched normal, and nothing says which is "
+                f"which. The sample to read can be {listed([*map(quoted, question.choices)], word='or')}.",
+                field="sample",
+                question=question,
+            )
+        self._questions.append(replace(question, answer=min(self._carriers)))
+        self._left_out = set(self._samples) - self._carriers
+        self._rows = [row for row in self._rows if row[0] in self._carriers]
 
     def _lines(self) -> Iterator[str]:
         # Only names and descriptions can hold letters beyond ASCII, and a stray one stays visible.
@@ -155,20 +205,22 @@ class _Calls:
         from vcfpy import VCFPyException
         from vcfpy.parser import HeaderParser
 
+        header = []
         for text in map(str.strip, lines):
             if not text.startswith("##"):
                 break
-            if text.startswith("##normal_sample="):
-                self._normals.add(text.partition("=")[2])
-            elif text.startswith(tuple(f"##INFO=<ID={key}," for key in _ANNOTATIONS)):
+            header.append(text)
+            if text.startswith(tuple(f"##INFO=<ID={key}," for key in ANNOTATORS)):
                 try:
                     field: Any = HeaderParser().parse_line(text)
                 except (VCFPyException, ValueError, KeyError, SyntaxError) as error:
                     raise InputError(f"not a valid header line. {_AGAIN}") from error
-                if field.id == "CSQ" or self._annotation is None:
+                known = self._annotation
+                if not known or ANNOTATORS.index(field.id) <= ANNOTATORS.index(known.key):
                     self._annotation = Annotation(field.id, str(field.description))
         self._name_samples([name.strip() for name in text.split("\t")])
-        declared = {"INFO": _FREQUENCIES + _ANNOTATIONS, "FORMAT": FORMAT_FIELDS}
+        self._choose_samples("\n".join(header))
+        declared = {"INFO": _FREQUENCIES + ANNOTATORS, "FORMAT": FORMAT_FIELDS}
         return "\n".join(
             [
                 "##fileformat=VCFv4.2",
@@ -188,15 +240,22 @@ class _Calls:
                 "them. Export the file again with its whole header."
             )
         self._samples = samples = names[9:]
-        if not samples:
-            raise InputError(
-                "there are no sample columns, and so no read counts. Use the caller's own VCF."
-            )
+        if not samples:  # as LoFreq writes it
+            self._samples, self._reads_in = [sample_name(self._file.name)], "INFO"
         if "" in samples or len(set(samples)) < len(samples):
             raise InputError("two samples have one name, or one has none. Give each its own.")
-        if len(samples) == 2:  # VarDict's pair is S and S-match; other callers' is TUMOR and NORMAL
-            self._normals |= {f"{samples[0]}-match", "NORMAL"}
-        self._normals &= set(samples)
+
+    def _choose_samples(self, header: str) -> None:
+        """Leave out the samples that were not asked for, or else a normal that is named as one."""
+        samples = set(self._samples)
+        if self._asked & {*samples, "both"}:
+            self._left_out = samples - (self._asked & samples or samples)
+            return
+        normals = {*_NORMAL.findall(header), *(f"{name}-match" for name in samples)}  # VarDict's
+        normals = {name for name in samples if name in normals or name.upper() == "NORMAL"}
+        self._left_out = normals if normals != samples else set()
+        is_joined = "##bcftools_merge" in header or header.count("##tumor_sample=") > 1
+        self._may_be_pair = len(samples) == 2 and not normals and not is_joined
 
     def _split(self, text: str) -> list[str]:
         """A record's columns, checked where the parser is lenient or its message obscure."""
@@ -205,6 +264,8 @@ class _Calls:
                 "a header line among the records. Join VCFs with bcftools merge, not end to end."
             )
         fields = text.rstrip().split("\t")
+        if self._reads_in == "INFO" and len(fields) == 8:
+            fields += _lofreq_sample(fields[7])
         if len(fields) != (expected := len(_FIXED) + len(self._samples)):
             raise InputError(
                 f"{counted(len(fields), 'column')}, but the header has {expected}. "
@@ -219,61 +280,83 @@ class _Calls:
             raise InputError(f"a sample has more values than FORMAT names. {_AGAIN}")
         if text[-1] != "\n" and fields[-1].count(":") < colons and fields[-1] not in ("./.", "."):
             raise InputError("the file ends in the middle of a record. Copy it again.")
-        # The parser would spend most of its time on the many INFO fields that are not used.
-        fields[7] = ";".join(_WANTED_INFO.findall(f";{fields[7]}")) or "."
         fields[5] = "."
         return fields
 
-    def _add(self, record: Any, alts: list[str]) -> None:
+    def _add(self, record: Any, alts: list[str], info: str) -> None:
         ref, alts = record.REF.upper(), [alt if ":" in alt else alt.upper() for alt in alts]
         if _NOT_VARIANTS.issuperset(alts):
+            self._remark("Made no row for a record with no alternate allele")
             return
-        sites = list(self._sites(record, ref, alts))
+        sites, before = list(self._sites(record, ref, alts, info)), len(self._rows)
+        is_lost = False
         for call in record.calls:
-            if call.sample in self._normals:
+            if call.sample in self._left_out:
                 continue
             filters = [*record.FILTER, *(call.data.get("FT") or ())]
             failed = [name for name in dict.fromkeys(filters) if name not in ("PASS", ".", "")]
             verdict = ";".join(failed) or ("PASS" if "PASS" in filters else None)
             for allele, site, frequency in sites:
                 try:
-                    reads = allele_reads(call.data, allele, len(alts))
+                    reads = allele_reads(call.data, ref, alts, allele)
                 except InputError as error:
                     problem = f"sample {quoted(call.sample)}: {error.problem} {_AGAIN}"
                     raise InputError(problem) from error
+                if reads and reads.doubt and not self._vaf_from:
+                    raise InputError(
+                        f"sample {quoted(call.sample)}: {reads.doubt}",
+                        field="vaf",
+                        question=Question("vaf_from", None, ("reads", "stated")),
+                    )
+                is_carried = allele + 1 in (call.gt_alleles or ())
                 if reads:
                     self._rows.append((call.sample, *site, *reads.values, frequency, verdict))
                     self._read_fields.add(reads.fields)
-                    if reads.is_overrun:
-                        self._overrun.append(self.line)
-                elif allele + 1 in (call.gt_alleles or ()):
-                    self._unmeasured.append(self.line)
+                    if reads.remark:
+                        self._remark(reads.remark)
+                    if is_carried and not failed:
+                        self._carriers.add(call.sample)
+                elif is_carried:
+                    is_lost = True
                 else:
                     self._uncalled += 1
+        if is_lost or len(self._rows) == before:
+            self._set_aside.append(self.line)
+
+    def _remark(self, remark: str) -> None:
+        self._remarks.setdefault(remark, []).append(self.line)
+
+    def _entries(self, record: Any, ref: str, alts: list[str], info: str) -> list[Entry]:
+        """Each allele's annotation, or nothing if the record has none that can be read."""
+        if annotation := self._annotation:
+            self._annotated_in = annotation.key
+            return annotation.choose(record.INFO.get(annotation.key) or (), ref, alts)
+        if key := next((key for key in ANNOTATORS if key in record.INFO), None):
+            raise InputError(f"the header does not describe {key}. Restore its ##INFO line.")
+        if entries := annovar_entries(info, len(alts)):
+            self._annotated_in = "ANNOVAR"
+        elif other := _OTHER_ANNOTATION.search(info):
+            self._unread_annotation = other[1]
+        return entries
 
     def _sites(
-        self, record: Any, ref: str, alts: list[str]
+        self, record: Any, ref: str, alts: list[str], info: str
     ) -> Iterator[tuple[int, tuple[Any, ...], float | None]]:
         """Each true allele's index, its values of `_SITE` and its population frequency."""
-        info, annotation = record.INFO, self._annotation
-        frequencies = [(k, v) for k, v in info.items() if k in _FREQUENCIES and len(v) == len(alts)]
-        if annotation:
-            entries = annotation.choose(info.get(annotation.key) or (), ref, alts)
-        elif key := next((key for key in _ANNOTATIONS if key in info), None):
-            raise InputError(f"the header does not describe {key}. Restore its ##INFO line.")
-        for allele, alt in enumerate(alts):
+        lists = [
+            (k, v) for k, v in record.INFO.items() if k in _FREQUENCIES and len(v) == len(alts)
+        ]
+        entries = self._entries(record, ref, alts, info) or [{}] * len(alts)
+        for allele, (alt, entry) in enumerate(zip(alts, entries, strict=True)):
             if alt in _NOT_VARIANTS:
                 continue
-            entry = entries[allele] if annotation else {}
-            found = [(key, values[allele]) for key, values in frequencies]
-            if annotation:
-                if not entry:
-                    self._unannotated.append(self.line)
-                found += annotation.population_frequencies(entry)
+            if self._annotated_in and not entry:
+                self._remark("Found no annotation for an allele")
+            found = [(key, values[allele]) for key, values in lists]
+            found += [(f"{self._annotated_in}/{k}", v) for k, v in population_frequencies(entry)]
             known = [(key, v) for key, text in found if (v := _frequency(key, text)) is not None]
             self._frequency_fields.update(key for key, _ in known)
-            effect = entry.get("SYMBOL") or None, change(entry), entry.get("Consequence") or None
-            site = record.CHROM, *_trimmed(record.POS, ref, alt), *effect
+            site = record.CHROM, *_trimmed(record.POS, ref, alt), *effect(entry)
             yield allele, site, max((value for _, value in known), default=None)
 
     def finish(self) -> tuple[pd.DataFrame, Reading]:
@@ -281,7 +364,7 @@ class _Calls:
         frame = frame.astype(dict.fromkeys([*READS, "population_af"], float) | {"position": int})
         always = ["sample", *_SITE[:4], "vaf"]
         frame = frame[[name for name in frame if name in always or frame[name].notna().any()]]
-        reasons = {"a genotype with no read counts or allele fraction": self._unmeasured}
+        reasons = {"a call with no read counts or allele fraction": self._set_aside}
         return frame, Reading(
             source=self._file.name,
             rows=len(frame),
@@ -291,35 +374,52 @@ class _Calls:
             else {},
             unused=(),
             reasons={reason: pd.Index(lines) for reason, lines in reasons.items() if lines},
-            notes=tuple(self._notes()),
+            notes=tuple(self._notes(frame)),
+            questions=tuple(self._questions),
             row_word="line",
         )
 
     def _origins(self) -> dict[str, str]:
         """Our name for each column -> the fields that it came from."""
         origins = dict(zip(_SITE, ["CHROM", "POS", "REF", "ALT"], strict=False))
-        if self._annotation:
-            origins |= dict.fromkeys(_SITE[4:], f"INFO/{self._annotation.key}")
+        origins |= dict.fromkeys(_SITE[4:], f"INFO/{self._annotated_in}")
         for name, fields in zip(READS, zip(*self._read_fields, strict=True), strict=False):
             if used := sorted(set(fields) - {""}):
-                origins[name] = " or ".join(f"FORMAT/{field}" for field in used)
+                origins[name] = " or ".join(f"{self._reads_in}/{field}" for field in used)
         origins["population_af"] = " or ".join(sorted(self._frequency_fields))
         return origins | {"caller_filter": "FILTER"}
 
-    def _notes(self) -> Iterator[str]:
+    def _notes(self, frame: pd.DataFrame) -> Iterator[str]:
         if any(not fields[0] for fields in self._read_fields):
             yield "Worked out vaf from the read counts."
-        if self._normals:
-            yield f"Left out the matched normal, {listed([*map(quoted, sorted(self._normals))])}."
+        if self._left_out:
+            what = "as asked" if self._asked & {*self._samples} else "the matched normal"
+            yield f"Left out {what}, {listed([*map(quoted, sorted(self._left_out))])}."
         if self._uncalled:
             yield f"Took {counted(self._uncalled, 'call')} with no reads as missing, not as zero."
-        if lines := sorted(set(self._overrun)):
+        for remark, lines in self._remarks.items():
+            yield f"{remark} (line {listed(sorted(set(lines)))})."
+        if len(frame) and "gene" not in frame:
+            cause = "the file is not annotated"
+            if self._annotated_in:
+                cause = f"its annotation ({self._annotated_in}) has no gene symbols"
+            elif self._unread_annotation:
+                cause = f"INFO/{self._unread_annotation} is an annotation that cannot be read"
             yield (
-                "Took depth as reference plus alternate reads where the alternate reads exceed DP "
-                f"(line {listed(lines)})."
+                f"Found no genes, since {cause}. VEP (with --symbol), SnpEff, Funcotator or "
+                "ANNOVAR can add them."
             )
-        if lines := sorted(set(self._unannotated)):
-            yield f"Found no annotation for an allele (line {listed(lines)})."
+
+
+def _lofreq_sample(info: str) -> list[str]:
+    """FORMAT and a sample, from INFO. Without DP4, an AF there may be a population's."""
+    values = dict(re.findall(r"(?:^|;)(DP|AF|DP4)=([^;:]+)", info))
+    if not values.keys() >= {"AF", "DP4"}:
+        raise InputError(
+            "there are no sample columns, nor LoFreq's AF and DP4 in INFO, and so no read counts. "
+            "Export the calls again with their samples."
+        )
+    return [":".join(values), ":".join(values.values())]
 
 
 def _frequency(key: str, text: str | None) -> float | None:

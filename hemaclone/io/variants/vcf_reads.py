@@ -1,4 +1,4 @@
-"""One sample's reads for one allele, from whichever FORMAT fields its caller writes."""
+"""One sample's reads for one allele, from whichever fields its caller writes."""
 
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
@@ -6,25 +6,52 @@ from typing import NamedTuple
 from hemaclone.io.errors import InputError
 from hemaclone.text import counted, quoted
 
-FORMAT_FIELDS = ("AD", "VD", "AO", "RO", "RD", "DP", "AF", "ALD", "SB", "ADF", "ADR")
-READS = ["vaf", "depth", "alt_reads", "alt_forward", "alt_reverse"]
+Texts = Sequence[str | None]
+Values = Mapping[str, Texts | None]
 
-Values = Mapping[str, Sequence[str | None] | None]
+
+class _Convention(NamedTuple):
+    """A caller's fields. With no depth, that is the reference plus the alternate reads."""
+
+    alt: str
+    ref: str
+    depth: str = ""
+    strands: tuple[str, str] = ("ADF", "ADR")
+
+
+# The first that a sample has is taken, since callers also write fields that mean something else.
+_CONVENTIONS = (
+    _Convention("FAO", "FRO", "FDP", ("FSAF", "FSAR")),  # Ion Torrent: AO is before realignment
+    _Convention("VD", "RD", "DP"),  # VarDict: its old AD is the variant's two strands
+    _Convention("AD", "RD", "DP"),  # Mutect2, DRAGEN and, with the reference apart, VarScan
+    _Convention("AO", "RO", "DP", ("SAF", "SAR")),  # FreeBayes
+    _Convention("TIR", "TAR"),  # Strelka's indels
+    _Convention("{alt}U", "{ref}U"),  # Strelka's SNVs
+    _Convention("DP4", "DP4", "DP"),  # LoFreq
+)
+_TIERED = ("TIR", "TAR", "AU", "CU", "GU", "TU")
+_FRACTIONS = ("AF", "VAF", "VF", "FA", "FREQ")
+FORMAT_FIELDS = (
+    *(*_TIERED, *_FRACTIONS, "FAO", "FRO", "FDP", "VD", "AD", "RD", "AO", "RO", "DP4", "DP"),
+    *("FSAF", "FSAR", "SAF", "SAR", "ADF", "ADR", "ALD", "SB"),
+)
+READS = ["vaf", "depth", "alt_reads", "alt_forward", "alt_reverse"]
 
 
 class Reads(NamedTuple):
-    """The values of `READS`, and the field that each came from."""
+    """The values of `READS`, the field that each came from, and anything to tell the user."""
 
     values: tuple[float | None, ...]
     fields: tuple[str, ...]
-    is_overrun: bool = False
+    remark: str = ""
+    doubt: str = ""
 
 
 def number(key: str, text: str | None, most: float = 1e15) -> float | None:
     if text is None or text in (".", "", "NaN", "nan"):
         return None
     try:
-        if 0 <= (value := float(text)) <= most:
+        if 0 <= (value := float(text[:-1]) / 100 if text[-1] == "%" else float(text)) <= most:
             return value
     except ValueError:
         pass
@@ -32,73 +59,115 @@ def number(key: str, text: str | None, most: float = 1e15) -> float | None:
     raise InputError(f"{key} is {quoted(text)}, but should be a number {bounds}.")
 
 
-def allele_reads(sample: Values, allele: int, alleles: int) -> Reads | None:
-    """The reads of one of the site's alternate alleles, or None if it was not measured."""
-    depth = _total("DP", sample.get("DP") or ())
-    key, counts, ref = _allele_counts(sample, alleles)
-    if not key:
-        fractions = sample.get("AF") or ()
-        if any(fractions) and len(fractions) != alleles:
-            raise InputError(f"AF has {counted(len(fractions), 'value')}, but ALT has {alleles}.")
-        vaf = number("AF", fractions[allele], 1) if any(fractions) else None
-        if vaf is None or depth == 0:
-            return None
-        return Reads((vaf, depth, None, None, None), ("AF", "DP" if depth else "", "", "", ""))
-    if (alt := _count(key, counts[allele])) is None:
+def allele_reads(sample: Values, ref: str, alts: Sequence[str], allele: int) -> Reads | None:
+    """The reads of one of the site's alternate alleles, or None if it was not measured.
+
+    Where the caller states another VAF than its counts give, both are kept for the user's choice.
+    """
+    sample = {key: texts for key, texts in sample.items() if texts and texts != ["."]}
+    fraction = next((key for key in _FRACTIONS if key in sample), "")
+    found = _allele_counts(sample, ref, alts)
+    if not found:
+        return _stated(sample, fraction, allele, len(alts)) if fraction else None
+    (key, _, depth_key, strands), counts, reference = found
+    if (alt := counts[allele]) is None:
         return None
-    # VarDict counts soft-clipped reads towards a long deletion, but not towards its depth.
-    is_overrun = depth is not None and alt > depth
-    depth_key = "DP"
-    if depth is None or is_overrun:
-        if ref is None:
-            raise InputError(f"{key} needs a DP that is at least as large, or reference reads.")
-        depth, depth_key = ref + (_total(key, counts) or 0), key
-    if not depth or (ref == 0 and not _total(key, counts)):
+    informative = (reference or 0) + sum(filter(None, counts))
+    depth, remark = _total(sample, depth_key), ""
+    if depth is None or alt > depth:
+        if reference is None:
+            raise InputError(f"{key} needs a depth that is at least as large, or reference reads.")
+        if depth is not None:  # VarDict counts clipped reads towards a deletion, but not its depth
+            remark = "Took depth as reference plus alternate reads where those exceed DP"
+        depth, depth_key = informative, key
+    if not depth or (reference == 0 and not informative):
         return None
-    forward, reverse, keys = _strands(sample, allele, alleles)
-    values = alt / depth, depth, alt, forward, reverse
-    return Reads(values, ("", depth_key, key, *keys), is_overrun)
+    vaf, doubt = alt / depth, ""
+    texts = sample.get(fraction) or ()
+    if len(texts) == len(alts) and not remark:
+        stated = number(fraction, texts[allele])
+        depths = depth, depth if reference is None else informative
+        if stated is not None and not _agrees(stated, str(texts[allele]), alt, depths):
+            if sample.keys() & {"F1R2", "ALT_F1R2"} and "SQ" not in sample:
+                remark = "Kept to the read counts where Mutect2's AF, a model's estimate, differs"
+            elif key == "DP4" and stated < vaf:
+                remark = (
+                    "Kept to the read counts where LoFreq's AF, which omits poor bases, is less"
+                )
+            else:
+                doubt = f"{fraction} is {texts[allele]}, but {key} gives {alt:.0f} of {depth:.0f} reads."
+                vaf = stated
+    forward, reverse, keys = _strands(sample, strands, allele, len(alts))
+    return Reads((vaf, depth, alt, forward, reverse), ("", depth_key, key, *keys), remark, doubt)
 
 
-def _count(key: str, text: str | None) -> float | None:
-    value = number(key, text)
-    if value is not None and not value.is_integer():
-        raise InputError(f"{key} is {quoted(text)}, but should be a whole number of reads.")
-    return value
+def _stated(sample: Values, key: str, allele: int, alleles: int) -> Reads | None:
+    fractions, depth = sample[key] or (), _total(sample, "DP")
+    if len(fractions) != alleles:
+        raise InputError(f"{key} has {counted(len(fractions), 'value')}, but ALT has {alleles}.")
+    if (vaf := number(key, fractions[allele], 1)) is None or depth == 0:
+        return None
+    return Reads((vaf, depth, None, None, None), (key, "DP" if depth else "", "", "", ""))
 
 
-def _total(key: str, texts: Sequence[str | None]) -> float | None:
-    counts = [count for text in texts if (count := _count(key, text)) is not None]
+def _agrees(stated: float, text: str, alt: float, depths: Sequence[float]) -> bool:
+    """Callers divide by either depth, round, and count a few reads differently."""
+    low, high = alt / max(depths), alt / min(depths)
+    decimals = max(2, len(text.partition(".")[2]))
+    slack = 0.5 * 10**-decimals + 1 / min(depths) + 0.1 * min(stated, high)
+    return low - slack <= stated <= high + slack
+
+
+def _counts(sample: Values, key: str) -> list[float | None]:
+    """A field's numbers of reads. Of Strelka's two tiers, its manual takes the first."""
+    texts = (sample.get(key) or ())[: 1 if key in _TIERED else None]
+    counts = [number(key, text) for text in texts]
+    for text, count in zip(texts, counts, strict=True):
+        if count is not None and not count.is_integer():
+            raise InputError(f"{key} is {quoted(text)}, but should be a whole number of reads.")
+    return counts
+
+
+def _total(sample: Values, key: str) -> float | None:
+    counts = [count for count in _counts(sample, key) if count is not None]
     return sum(counts) if counts else None
 
 
-def _allele_counts(sample: Values, alleles: int) -> tuple[str, Sequence[str | None], float | None]:
-    """The field that counts each alternate allele, those counts, and the reference reads."""
-    depths = sample.get("AD") or ()
-    if len(depths) == alleles + 1 and any(text not in (None, ".") for text in depths):
-        return "AD", depths[1:], _count("AD", depths[0])
-    # VarDict, FreeBayes and VarScan, whose AD leaves out the reference.
-    for key, ref_key in (("VD", "RD"), ("AO", "RO"), ("AD", "RD")):
-        counts = sample.get(key) or ()
-        if len(counts) == alleles and (key != "AD" or ref_key in sample):
-            return key, counts, _total(ref_key, sample.get(ref_key) or ())
-    if _total("AD", depths) is not None:
-        raise InputError(
-            f"AD has {counted(len(depths), 'value')}, but REF and ALT hold {alleles + 1} alleles."
-        )
-    return "", (), None
+def _allele_counts(
+    sample: Values, ref: str, alts: Sequence[str]
+) -> tuple[_Convention, list[float | None], float | None] | None:
+    """The sample's convention, the reads of each alternate allele, and the reference reads."""
+    for convention in _CONVENTIONS:
+        keys = [convention.alt.format(alt=alt) for alt in alts]
+        if keys[0] not in sample:
+            continue
+        key, counts = keys[0], [n for each in dict.fromkeys(keys) for n in _counts(sample, each)]
+        if counts.count(None) == len(counts):
+            continue
+        reference = _total(sample, convention.ref.format(ref=ref))
+        if key == "DP4" and len(counts) == 4 and len(alts) == 1:
+            reference, counts = sum(filter(None, counts[:2])), [sum(filter(None, counts[2:]))]
+        elif key == "AD" and len(counts) == len(alts) + 1:
+            reference, *counts = counts
+        elif len(counts) != len(alts) or (key == "AD" and reference is None):
+            raise InputError(
+                f"{key} has {counted(len(counts), 'value')}, but REF and ALT hold "
+                f"{len(alts) + 1} alleles."
+            )
+        return convention._replace(alt=key), counts, reference
+    return None
 
 
 def _strands(
-    sample: Values, allele: int, alleles: int
+    sample: Values, keys: tuple[str, str], allele: int, alleles: int
 ) -> tuple[float | None, float | None, tuple[str, str]]:
     """Mutect2's F1R2 and F2R1 are orientations of the pair, not strands, and are not used."""
-    forward, reverse = sample.get("ADF") or (), sample.get("ADR") or ()
+    forward, reverse = (_counts(sample, key) for key in keys)
     if len(forward) == len(reverse) >= alleles:  # with or without the reference in front
-        at = allele - alleles
-        return _count("ADF", forward[at]), _count("ADR", reverse[at]), ("ADF", "ADR")
-    if alleles == 1:  # SB pools the alternate alleles
-        for key, length in (("ALD", 2), ("SB", 4)):
-            if len(counts := sample.get(key) or ()) == length:
-                return _count(key, counts[-2]), _count(key, counts[-1]), (key, key)
+        return forward[allele - alleles], reverse[allele - alleles], keys
+    if alleles == 1:  # these pool the alternate alleles
+        for key, length in (("ALD", 2), ("SB", 4), ("DP4", 4)):
+            if len(sample.get(key) or ()) == length:
+                *_, plus, minus = _counts(sample, key)
+                return plus, minus, (key, key)
     return None, None, ("", "")
