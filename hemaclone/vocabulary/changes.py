@@ -105,7 +105,7 @@ def _standing(entry: str, name: str) -> tuple[bool, bool, int]:
 
 
 def _one_change(text: str) -> str | None:
-    if text in MISSING or text == "c.?":
+    if text in MISSING:
         return None
     protein = _PROTEIN.search(text)
     if protein and not _UNINFORMATIVE.fullmatch(protein[1]):
@@ -154,7 +154,9 @@ def _block_change(text: str) -> str | None:
     )
 
 
-def _coding_change(text: str) -> str:
+def _coding_change(text: str) -> str | None:
+    if text == "?":
+        return None
     text = re.sub(r"^([ACGT])(\d+)([ACGT])$", r"\2\1>\3", text.upper())  # ANNOVAR's c.G2645A
     text = re.sub(r"^(\d+_\d+)(?:[ACGT]+>)?([ACGT]+)$", r"\1DELINS\2", text)  # c.1_2CG>TA, c.1_2TA
     text = re.sub(r"(DEL|DUP)(?:[ACGT]+|\d+)(?=INS|$)", r"\1", text)

@@ -56,8 +56,8 @@ _TERMS = (
         "downstream gene, 2kb upstream, 5kb upstream, 500b downstream, 5kb downstream, igr, "
         "intergenic, intergenic region, intragenic, rna, lincrna, ncrna, ncrna exonic, "
         "ncrna intronic, ncrna splicing, noncoding transcript, noncoding transcript exon, "
-        "nc transcript, nmd transcript, mature mirna, regulatory region, tf binding site, promoter, "
-        "five prime utr, three prime utr, five prime flank, three prime flank",
+        "nc transcript, nmd transcript, mature mirna, regulatory region, tf binding site, "
+        "promoter, five prime utr, three prime utr, five prime flank, three prime flank",
     ),
 )
 _GRAVITY = {

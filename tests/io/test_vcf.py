@@ -81,7 +81,7 @@ def test_vardict_with_more_variant_reads_than_depth():
         ("C T . . . DP:FDP:AU:CU:GU:TU 110:5:5,5:80,90:0,0:20,40", [0.2, 100, None]),  # Strelka
         ("TC T . . . DP:TAR:TIR:TOR 120:90,95:10,15:20,20", [0.1, 100, None]),
         (
-            "C CT . . . DP:FDP:RO:FRO:AO:FAO:AF:SAF:SAR:FSAF:FSAR 900:500:890:300:0:200:0.4:0:0:120:80",
+            "C CT . . . DP:FDP:RO:FRO:AO:FAO:AF:FSAF:FSAR 900:500:890:300:0:200:0.4:120:80",
             [0.4, 500, 120],
         ),  # Ion Torrent
         (

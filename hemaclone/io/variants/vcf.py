@@ -145,7 +145,8 @@ class _Calls:
         self._frequency_fields: set[str] = set()
         self._uncalled = 0
         self._remarks: dict[str, list[int]] = {}
-        self._set_aside: list[int] = []
+        self._records: list[int] = []
+        self._unmeasured: set[int] = set()
 
     def read(self) -> None:
         import vcfpy
@@ -168,7 +169,7 @@ class _Calls:
             raise InputError(
                 "no sample has read counts or an allele fraction in any record (the last has "
                 f"{fields[8]}). Export the calls again with AD or AF among their FORMAT fields."
-                if self._set_aside
+                if self._records
                 else "no record has an alternate allele. If nothing was called in this sample, "
                 "export it with no records."
             )
@@ -180,9 +181,10 @@ class _Calls:
         """Of a pair that the header does not explain, leave out the one with no passing variant."""
         question = Question("columns", "sample", (*self._samples, "both"))
         if len(self._carriers) != 1:
+            choices = listed([*map(quoted, question.choices)], word="or")
             raise InputError(
                 "the caller compared a sample with its matched normal, and nothing says which is "
-                f"which. The sample to read can be {listed([*map(quoted, question.choices)], word='or')}.",
+                f"which. The sample to read can be {choices}.",
                 field="sample",
                 question=question,
             )
@@ -288,8 +290,8 @@ class _Calls:
         if _NOT_VARIANTS.issuperset(alts):
             self._remark("Made no row for a record with no alternate allele")
             return
-        sites, before = list(self._sites(record, ref, alts, info)), len(self._rows)
-        is_lost = False
+        sites = list(self._sites(record, ref, alts, info))
+        self._records.append(self.line)
         for call in record.calls:
             if call.sample in self._left_out:
                 continue
@@ -310,18 +312,17 @@ class _Calls:
                     )
                 is_carried = allele + 1 in (call.gt_alleles or ())
                 if reads:
-                    self._rows.append((call.sample, *site, *reads.values, frequency, verdict))
+                    row = call.sample, *site, *reads.values, frequency, verdict, self.line
+                    self._rows.append(row)
                     self._read_fields.add(reads.fields)
                     if reads.remark:
                         self._remark(reads.remark)
                     if is_carried and not failed:
                         self._carriers.add(call.sample)
                 elif is_carried:
-                    is_lost = True
+                    self._unmeasured.add(self.line)
                 else:
                     self._uncalled += 1
-        if is_lost or len(self._rows) == before:
-            self._set_aside.append(self.line)
 
     def _remark(self, remark: str) -> None:
         self._remarks.setdefault(remark, []).append(self.line)
@@ -360,11 +361,11 @@ class _Calls:
             yield allele, site, max((value for _, value in known), default=None)
 
     def finish(self) -> tuple[pd.DataFrame, Reading]:
-        frame = pd.DataFrame(self._rows, columns=_COLUMNS)
+        frame = pd.DataFrame(self._rows, columns=[*_COLUMNS, "line"])
+        lost = pd.Index(sorted(set(self._records) - set(frame.pop("line")) | self._unmeasured))
         frame = frame.astype(dict.fromkeys([*READS, "population_af"], float) | {"position": int})
         always = ["sample", *_SITE[:4], "vaf"]
         frame = frame[[name for name in frame if name in always or frame[name].notna().any()]]
-        reasons = {"a call with no read counts or allele fraction": self._set_aside}
         return frame, Reading(
             source=self._file.name,
             rows=len(frame),
@@ -373,7 +374,7 @@ class _Calls:
             if "POPAF" in self._frequency_fields
             else {},
             unused=(),
-            reasons={reason: pd.Index(lines) for reason, lines in reasons.items() if lines},
+            reasons={"a call with no read counts or allele fraction": lost} if len(lost) else {},
             notes=tuple(self._notes(frame)),
             questions=tuple(self._questions),
             row_word="line",

@@ -158,8 +158,8 @@ def annovar_entries(info: str, alleles: int) -> list[Entry]:
 def _require_each(annotator: str, found: int, alleles: int) -> None:
     if found not in (0, alleles):
         raise InputError(
-            f"{annotator} describes {counted(found, 'allele')}, but ALT has {alleles}. Annotate the "
-            "file again, after any splitting of its alleles."
+            f"{annotator} describes {counted(found, 'allele')}, but ALT has {alleles}. Annotate "
+            "the file again, after any splitting of its alleles."
         )
 
 

@@ -95,7 +95,7 @@ def allele_reads(sample: Values, ref: str, alts: Sequence[str], allele: int) -> 
                     "Kept to the read counts where LoFreq's AF, which omits poor bases, is less"
                 )
             else:
-                doubt = f"{fraction} is {texts[allele]}, but {key} gives {alt:.0f} of {depth:.0f} reads."
+                doubt = f"{fraction} is {texts[allele]}, but {key} gives {alt:.0f}/{depth:.0f}."
                 vaf = stated
     forward, reverse, keys = _strands(sample, strands, allele, len(alts))
     return Reads((vaf, depth, alt, forward, reverse), ("", depth_key, key, *keys), remark, doubt)
