@@ -115,12 +115,22 @@ def test_lofreq_counts_in_info_and_is_named_after_its_file():
     [
         ("AD:AF:F1R2 60,40:0.95:30,20", 0.4),  # Mutect2's estimate
         ("AD:AF:DP 60,20:0.25:100", 0.2),  # of the informative reads
+        ("AD:VAF 75,25:25", 0.25),  # a percentage
         ("AD:AF 9860,140:0.01", 0.014),  # rounded
         ("AD:AF 18,0:0.05", 0),  # with one read added to each allele
     ],
 )
 def test_a_known_difference_between_af_and_counts_is_no_question(fields, vaf):
     assert read_variants(vcf(f"1 5 . C T . . . {fields}"))["vaf"].tolist() == [vaf]
+
+
+def test_af_that_contradicts_the_counts_is_asked_about():
+    file = vcf("1 5 . C T . . . AD:AF 95,5:0.4", "1 9 . C T . . . AD:AF 90,10:0.1")
+    with pytest.raises(InputError, match=r"line 3: .* AF is 0\.4, but AD gives 5/100") as caught:
+        read_variants(file)
+    question = caught.value.question
+    answered = [read_variants(file, **{question.option: choice}) for choice in question.choices]
+    assert [calls["vaf"].tolist() for calls in answered] == [[0.05, 0.1], [0.4, 0.1]]
 
 
 DRAGEN = "1 5 . C T . PASS . GT:SQ:AD 0/0:0:500,0 0/1:60:900,100"

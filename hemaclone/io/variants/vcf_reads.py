@@ -85,9 +85,8 @@ def allele_reads(sample: Values, ref: str, alts: Sequence[str], allele: int) -> 
     vaf, doubt = alt / depth, ""
     texts = sample.get(fraction) or ()
     if len(texts) == len(alts) and not remark:
-        stated = number(fraction, texts[allele])
         depths = depth, depth if reference is None else informative
-        if stated is not None and not _agrees(stated, str(texts[allele]), alt, depths):
+        if (stated := _contradiction(texts[allele] or "", alt, depths)) is not None:
             if sample.keys() & {"F1R2", "ALT_F1R2"} and "SQ" not in sample:
                 remark = "Kept to the read counts where Mutect2's AF, a model's estimate, differs"
             elif key == "DP4" and stated < vaf:
@@ -110,12 +109,23 @@ def _stated(sample: Values, key: str, allele: int, alleles: int) -> Reads | None
     return Reads((vaf, depth, None, None, None), (key, "DP" if depth else "", "", "", ""))
 
 
-def _agrees(stated: float, text: str, alt: float, depths: Sequence[float]) -> bool:
-    """Callers divide by either depth, round, and count a few reads differently."""
+def _contradiction(text: str, alt: float, depths: Sequence[float]) -> float | None:
+    """The stated VAF, if it fits the counts neither as a fraction nor as a percentage.
+
+    Callers divide by either depth, round, and count a few reads differently.
+    """
+    try:
+        stated = number("AF", text, 100)
+    except InputError:  # the counts need no second opinion
+        return None
+    if stated is None:
+        return None
     low, high = alt / max(depths), alt / min(depths)
-    decimals = max(2, len(text.partition(".")[2]))
-    slack = 0.5 * 10**-decimals + 1 / min(depths) + 0.1 * min(stated, high)
-    return low - slack <= stated <= high + slack
+    rounding = 0.5 * 10 ** -max(2, len(text.partition(".")[2]))
+    slack = rounding + 1 / min(depths) + 0.1 * high
+    if low - slack <= stated <= high + slack or 90 * low <= stated <= 110 * high:
+        return None
+    return stated if stated <= 1 else stated / 100
 
 
 def _counts(sample: Values, key: str) -> list[float | None]:
