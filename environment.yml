@@ -45,5 +45,4 @@ dependencies:
   - pip
   - pip:
       - gseapy>=1.3.1,<2 # not on conda-forge
-      - vcfpy>=0.14.2 # not on conda-forge
       - . # hemaclone itself; conda-forge has supplied the rest

@@ -9,7 +9,7 @@ import pandas as pd
 from hemaclone.io.cells.layout import Layout, as_text
 from hemaclone.io.errors import InputError
 from hemaclone.io.variants.vcf_annotation import minimal
-from hemaclone.io.variants.vcf_reads import READS, allele_reads
+from hemaclone.io.variants.vcf_reads import READS, allele_reads, sample_values
 from hemaclone.text import key, listed
 
 _FORMAT = re.compile(r"(GT|DP)(:\w+)+")
@@ -52,10 +52,8 @@ def with_reads(layout: Layout) -> Layout:
         alleles = [minimal(ref, each) for each in alts]  # as ANNOVAR respells them
         allele = minimal(old.strip("-"), new.strip("-")) if len(alts) > 1 else alleles[0]
         if alleles.count(allele) == 1:
-            lists = (text.split(",") for text in values.split(":"))
-            sample = dict(zip(names.split(":"), lists, strict=False))
             try:
-                found = allele_reads(sample, ref, alts, alleles.index(allele))
+                found = allele_reads(sample_values(names, values), ref, alts, alleles.index(allele))
             except InputError as error:
                 raise layout.error(error.problem, row=row) from error
         else:

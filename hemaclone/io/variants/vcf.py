@@ -24,7 +24,14 @@ from hemaclone.io.variants.vcf_annotation import (
     effect,
     population_frequencies,
 )
-from hemaclone.io.variants.vcf_reads import FORMAT_FIELDS, READS, allele_reads, number
+from hemaclone.io.variants.vcf_reads import (
+    READS,
+    Reads,
+    Values,
+    allele_reads,
+    number,
+    sample_values,
+)
 from hemaclone.text import counted, listed, quoted
 
 _FIXED = ["#CHROM", "POS", "ID", "REF", "ALT", "QUAL", "FILTER", "INFO", "FORMAT"]
@@ -32,11 +39,12 @@ _SITE = ["chromosome", "position", "ref", "alt", "gene", "variant", "consequence
 _COLUMNS = ["sample", *_SITE, *READS, "population_af", "caller_filter"]
 _FREQUENCIES = ("POPAF", "POP_AF", "gnomAD_AF", "gnomADe_AF", "gnomADg_AF")
 _NOT_VARIANTS = {".", "*", "<*>", "<NON_REF>"}
-_WANTED_INFO = re.compile(rf";((?:{'|'.join(_FREQUENCIES + ANNOTATORS)})=[^;]*)")
+_WANTED_INFO = re.compile(rf"(?:^|;)({'|'.join(_FREQUENCIES + ANNOTATORS)})=([^;]+)")
 _OTHER_ANNOTATION = re.compile(r"(?:^|;)(EFF|BCSQ|CSQT|FUNC|vep|GENE|Gene)=")
 # What Mutect2, MuTect, VarScan, VarDict, DRAGEN and Strelka write when they compare two samples.
 _PAIRED = re.compile(r"[\t;:](NLOD|FA|SSC|SSF|SQ|AU|TIR)[\t=:]")
 _NORMAL = re.compile(r"^##(?:normal_sample=|PEDIGREE=<.*Original=)([^,>\n]+)", re.MULTILINE)
+_DESCRIBED = re.compile(rf'##INFO=<ID=({"|".join(ANNOTATORS)}),.*Description="(.*?)(?<!\\)"')
 _ALLELES = re.compile(r"[A-Za-z]+\t[^\s,]+(,[^\s,]+)*")
 _START = re.compile(rb"(\xef\xbb\xbf)?\s*##fileformat=VCF", re.IGNORECASE)
 _AGAIN = "Correct the line, or export the file again."
@@ -109,12 +117,10 @@ def vcf_calls(
             "with its header (bcftools view converts a BCF file)."
         )
     calls = _Calls(file, sample, vaf_from)
-    with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", module="vcfpy")  # about fields that are not used here
-        try:
-            calls.read()
-        except InputError as error:
-            raise error.at(source=file.name, row=calls.line, row_word="line") from error
+    try:
+        calls.read()
+    except InputError as error:
+        raise error.at(source=file.name, row=calls.line, row_word="line") from error
     frame, record = calls.finish()
     if losses := record.losses():
         warnings.warn(f"{file.name}: {' '.join(losses)}", SetAsideWarning, stacklevel=2)
@@ -149,23 +155,13 @@ class _Calls:
         self._unmeasured: set[int] = set()
 
     def read(self) -> None:
-        import vcfpy
-
         lines = self._lines()
-        header = TextIOWrapper(BytesIO(self._header(lines).encode()), "utf-8")
-        parser = vcfpy.Reader.from_stream(header).parser
-        start, is_empty = self.line, True
+        self._header(lines)
+        start, fields = self.line, []
         for text in lines:
-            is_empty, fields = False, self._split(text)
-            # The parser would spend most of its time on the many INFO fields that are not used.
-            info, fields[7] = fields[7], ";".join(_WANTED_INFO.findall(f";{fields[7]}")) or "."
-            try:
-                record = parser.parse_line("\t".join(fields))
-            except (vcfpy.VCFPyException, ValueError, IndexError, AssertionError) as error:
-                raise InputError(f"not a valid record ({quoted(error)}). {_AGAIN}") from error
+            self._add(fields := self._split(text))
             self._is_pair |= self._may_be_pair and bool(_PAIRED.search(text))
-            self._add(record, fields[4].split(","), info)
-        if not self._rows and not is_empty:
+        if fields and not self._rows:
             raise InputError(
                 "no sample has read counts or an allele fraction in any record (the last has "
                 f"{fields[8]}). Export the calls again with AD or AF among their FORMAT fields."
@@ -199,41 +195,19 @@ class _Calls:
             if not text.isspace():
                 yield text
 
-    def _header(self, lines: Iterator[str]) -> str:
-        """Read the header, and return one for the parser that declares each used field as a list.
-
-        Callers disagree about the number and type of these fields, and often with themselves.
-        """
-        from vcfpy import VCFPyException
-        from vcfpy.parser import HeaderParser
-
+    def _header(self, lines: Iterator[str]) -> None:
+        """The number and type of fields are not read: callers often break their own."""
         header = []
         for text in map(str.strip, lines):
             if not text.startswith("##"):
                 break
             header.append(text)
-            if text.startswith(tuple(f"##INFO=<ID={key}," for key in ANNOTATORS)):
-                try:
-                    field: Any = HeaderParser().parse_line(text)
-                except (VCFPyException, ValueError, KeyError, SyntaxError) as error:
-                    raise InputError(f"not a valid header line. {_AGAIN}") from error
+            if described := _DESCRIBED.match(text):
                 known = self._annotation
-                if not known or ANNOTATORS.index(field.id) <= ANNOTATORS.index(known.key):
-                    self._annotation = Annotation(field.id, str(field.description))
+                if not known or ANNOTATORS.index(described[1]) <= ANNOTATORS.index(known.key):
+                    self._annotation = Annotation(described[1], described[2])
         self._name_samples([name.strip() for name in text.split("\t")])
         self._choose_samples("\n".join(header))
-        declared = {"INFO": _FREQUENCIES + ANNOTATORS, "FORMAT": FORMAT_FIELDS}
-        return "\n".join(
-            [
-                "##fileformat=VCFv4.2",
-                *(
-                    f'##{kind}=<ID={key},Number=.,Type=String,Description="">'
-                    for kind, keys in declared.items()
-                    for key in keys
-                ),
-                "\t".join([*_FIXED, *self._samples]),
-            ]
-        )
 
     def _name_samples(self, names: list[str]) -> None:
         if [name.upper() for name in names[:8]] != _FIXED[:8]:
@@ -260,7 +234,7 @@ class _Calls:
         self._may_be_pair = len(samples) == 2 and not normals and not is_joined
 
     def _split(self, text: str) -> list[str]:
-        """A record's columns, checked where the parser is lenient or its message obscure."""
+        """A record's columns, checked."""
         if text.startswith("#"):
             raise InputError(
                 "a header line among the records. Join VCFs with bcftools merge, not end to end."
@@ -282,57 +256,61 @@ class _Calls:
             raise InputError(f"a sample has more values than FORMAT names. {_AGAIN}")
         if text[-1] != "\n" and fields[-1].count(":") < colons and fields[-1] not in ("./.", "."):
             raise InputError("the file ends in the middle of a record. Copy it again.")
-        fields[5] = "."
         return fields
 
-    def _add(self, record: Any, alts: list[str], info: str) -> None:
-        ref, alts = record.REF.upper(), [alt if ":" in alt else alt.upper() for alt in alts]
+    def _add(self, fields: list[str]) -> None:
+        ref = fields[3].upper()
+        alts = [alt if ":" in alt else alt.upper() for alt in fields[4].split(",")]
         if _NOT_VARIANTS.issuperset(alts):
             self._remark("Made no row for a record with no alternate allele")
             return
-        sites = list(self._sites(record, ref, alts, info))
+        sites = list(self._sites(fields, ref, alts))
         self._records.append(self.line)
-        for call in record.calls:
-            if call.sample in self._left_out:
+        for name, text in zip(self._samples, fields[9:], strict=True):
+            if name in self._left_out:
                 continue
-            filters = [*record.FILTER, *(call.data.get("FT") or ())]
-            failed = [name for name in dict.fromkeys(filters) if name not in ("PASS", ".", "")]
+            sample = sample_values(fields[8], text)
+            filters = ";".join([fields[6], *sample.get("FT", ())]).split(";")
+            failed = [each for each in dict.fromkeys(filters) if each not in ("PASS", ".", "")]
             verdict = ";".join(failed) or ("PASS" if "PASS" in filters else None)
+            genotype = sample.get("GT", ".")[0].replace("|", "/").split("/")
             for allele, site, frequency in sites:
-                try:
-                    reads = allele_reads(call.data, ref, alts, allele)
-                except InputError as error:
-                    problem = f"sample {quoted(call.sample)}: {error.problem} {_AGAIN}"
-                    raise InputError(problem) from error
-                if reads and reads.doubt and not self._vaf_from:
-                    raise InputError(
-                        f"sample {quoted(call.sample)}: {reads.doubt}",
-                        field="vaf",
-                        question=Question("vaf_from", None, ("reads", "stated")),
-                    )
-                is_carried = allele + 1 in (call.gt_alleles or ())
+                reads = self._reads(name, sample, ref, alts, allele)
+                is_carried = str(allele + 1) in genotype
                 if reads:
-                    row = call.sample, *site, *reads.values, frequency, verdict, self.line
+                    row = name, *site, *reads.values, frequency, verdict, self.line
                     self._rows.append(row)
                     self._read_fields.add(reads.fields)
                     if reads.remark:
                         self._remark(reads.remark)
                     if is_carried and not failed:
-                        self._carriers.add(call.sample)
+                        self._carriers.add(name)
                 elif is_carried:
                     self._unmeasured.add(self.line)
                 else:
                     self._uncalled += 1
 
+    def _reads(
+        self, name: str, sample: Values, ref: str, alts: list[str], allele: int
+    ) -> Reads | None:
+        try:
+            reads = allele_reads(sample, ref, alts, allele)
+        except InputError as error:
+            raise InputError(f"sample {quoted(name)}: {error.problem} {_AGAIN}") from error
+        if reads and reads.doubt and not self._vaf_from:
+            question = Question("vaf_from", None, ("reads", "stated"))
+            raise InputError(f"sample {quoted(name)}: {reads.doubt}", question=question)
+        return reads
+
     def _remark(self, remark: str) -> None:
         self._remarks.setdefault(remark, []).append(self.line)
 
-    def _entries(self, record: Any, ref: str, alts: list[str], info: str) -> list[Entry]:
+    def _entries(self, lists: Values, ref: str, alts: list[str], info: str) -> list[Entry]:
         """Each allele's annotation, or nothing if the record has none that can be read."""
         if annotation := self._annotation:
             self._annotated_in = annotation.key
-            return annotation.choose(record.INFO.get(annotation.key) or (), ref, alts)
-        if key := next((key for key in ANNOTATORS if key in record.INFO), None):
+            return annotation.choose(lists.get(annotation.key, ()), ref, alts)
+        if key := next((key for key in ANNOTATORS if key in lists), None):
             raise InputError(f"the header does not describe {key}. Restore its ##INFO line.")
         if entries := annovar_entries(info, len(alts)):
             self._annotated_in = "ANNOVAR"
@@ -341,23 +319,22 @@ class _Calls:
         return entries
 
     def _sites(
-        self, record: Any, ref: str, alts: list[str], info: str
+        self, fields: list[str], ref: str, alts: list[str]
     ) -> Iterator[tuple[int, tuple[Any, ...], float | None]]:
         """Each true allele's index, its values of `_SITE` and its population frequency."""
-        lists = [
-            (k, v) for k, v in record.INFO.items() if k in _FREQUENCIES and len(v) == len(alts)
-        ]
-        entries = self._entries(record, ref, alts, info) or [{}] * len(alts)
+        lists = {key: text.split(",") for key, text in _WANTED_INFO.findall(fields[7])}
+        entries = self._entries(lists, ref, alts, fields[7]) or [{}] * len(alts)
+        frequencies = [key for key in lists if key in _FREQUENCIES and len(lists[key]) == len(alts)]
         for allele, (alt, entry) in enumerate(zip(alts, entries, strict=True)):
             if alt in _NOT_VARIANTS:
                 continue
             if self._annotated_in and not entry:
                 self._remark("Found no annotation for an allele")
-            found = [(key, values[allele]) for key, values in lists]
+            found = [(key, lists[key][allele]) for key in frequencies]
             found += [(f"{self._annotated_in}/{k}", v) for k, v in population_frequencies(entry)]
             known = [(key, v) for key, text in found if (v := _frequency(key, text)) is not None]
             self._frequency_fields.update(key for key, _ in known)
-            site = record.CHROM, *_trimmed(record.POS, ref, alt), *effect(entry)
+            site = fields[0], *_trimmed(int(fields[1]), ref, alt), *effect(entry)
             yield allele, site, max((value for _, value in known), default=None)
 
     def finish(self) -> tuple[pd.DataFrame, Reading]:
@@ -423,7 +400,7 @@ def _lofreq_sample(info: str) -> list[str]:
     return [":".join(values), ":".join(values.values())]
 
 
-def _frequency(key: str, text: str | None) -> float | None:
+def _frequency(key: str, text: str) -> float | None:
     if key != "POPAF":
         return number(key, text, 1)
     return None if (exponent := number(key, text)) is None else 10**-exponent

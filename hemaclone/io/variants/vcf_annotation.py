@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from functools import lru_cache
+from urllib.parse import unquote
 
 from hemaclone.io.errors import InputError
 from hemaclone.text import counted
@@ -176,7 +177,7 @@ def population_frequencies(entry: Entry) -> list[tuple[str, str]]:
     return [
         (name, text)
         for name in _frequency_fields(tuple(entry))
-        for text in re.split(r"&|_(?:%7C|,)_", entry[name])
+        for text in re.split(r"&|_%(?:7C|2C)_", entry[name])
     ]
 
 
@@ -204,14 +205,14 @@ def _change(entry: Entry) -> str | None:
     if "change" in entry:  # ANNOVAR's, which lists every transcript
         return entry["change"] or None
     if protein := entry.get("HGVSp"):
-        return protein.rpartition(":")[2]
+        return unquote(protein).rpartition(":")[2]
     # Without --hgvs, VEP still gives the residues and their position.
     if residues := re.fullmatch(r"([A-Z*])(?:/([A-Z*]))?", entry.get("Amino_acids", "")):
         position = entry.get("Protein_position", "").partition("/")[0]
         new = "fs" if "frameshift" in entry["Consequence"] else residues[2] or "="
         if position.isdigit():
             return f"p.{residues[1]}{position}{new}"
-    return entry.get("HGVSc", "").rpartition(":")[2] or None
+    return unquote(entry.get("HGVSc", "")).rpartition(":")[2] or None
 
 
 @lru_cache(maxsize=1024)

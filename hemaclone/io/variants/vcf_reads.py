@@ -6,8 +6,7 @@ from typing import NamedTuple
 from hemaclone.io.errors import InputError
 from hemaclone.text import counted, quoted
 
-Texts = Sequence[str | None]
-Values = Mapping[str, Texts | None]
+Values = Mapping[str, Sequence[str]]
 
 
 class _Convention(NamedTuple):
@@ -31,10 +30,6 @@ _CONVENTIONS = (
 )
 _TIERED = ("TIR", "TAR", "AU", "CU", "GU", "TU")
 _FRACTIONS = ("AF", "VAF", "VF", "FA", "FREQ")
-FORMAT_FIELDS = (
-    *(*_TIERED, *_FRACTIONS, "FAO", "FRO", "FDP", "VD", "AD", "RD", "AO", "RO", "DP4", "DP"),
-    *("FSAF", "FSAR", "SAF", "SAR", "ADF", "ADR", "ALD", "SB"),
-)
 READS = ["vaf", "depth", "alt_reads", "alt_forward", "alt_reverse"]
 
 
@@ -47,8 +42,8 @@ class Reads(NamedTuple):
     doubt: str = ""
 
 
-def number(key: str, text: str | None, most: float = 1e15) -> float | None:
-    if text is None or text in (".", "", "NaN", "nan"):
+def number(key: str, text: str, most: float = 1e15) -> float | None:
+    if text in (".", "", "NaN", "nan"):
         return None
     try:
         if 0 <= (value := float(text[:-1]) / 100 if text[-1] == "%" else float(text)) <= most:
@@ -59,12 +54,17 @@ def number(key: str, text: str | None, most: float = 1e15) -> float | None:
     raise InputError(f"{key} is {quoted(text)}, but should be a number {bounds}.")
 
 
+def sample_values(names: str, text: str) -> Values:
+    """A sample's lists of values under FORMAT's names, without those that are missing."""
+    pairs = zip(names.split(":"), text.split(":"), strict=False)
+    return {name: values.split(",") for name, values in pairs if values not in (".", "")}
+
+
 def allele_reads(sample: Values, ref: str, alts: Sequence[str], allele: int) -> Reads | None:
     """The reads of one of the site's alternate alleles, or None if it was not measured.
 
     Where the caller states another VAF than its counts give, both are kept for the user's choice.
     """
-    sample = {key: texts for key, texts in sample.items() if texts and texts != ["."]}
     fraction = next((key for key in _FRACTIONS if key in sample), "")
     found = _allele_counts(sample, ref, alts)
     if not found:
@@ -86,7 +86,7 @@ def allele_reads(sample: Values, ref: str, alts: Sequence[str], allele: int) -> 
     texts = sample.get(fraction) or ()
     if len(texts) == len(alts) and not remark:
         depths = depth, depth if reference is None else informative
-        if (stated := _contradiction(texts[allele] or "", alt, depths)) is not None:
+        if (stated := _contradiction(texts[allele], alt, depths)) is not None:
             if sample.keys() & {"F1R2", "ALT_F1R2"} and "SQ" not in sample:
                 remark = "Kept to the read counts where Mutect2's AF, a model's estimate, differs"
             elif key == "DP4" and stated < vaf:
@@ -101,7 +101,7 @@ def allele_reads(sample: Values, ref: str, alts: Sequence[str], allele: int) -> 
 
 
 def _stated(sample: Values, key: str, allele: int, alleles: int) -> Reads | None:
-    fractions, depth = sample[key] or (), _total(sample, "DP")
+    fractions, depth = sample[key], _total(sample, "DP")
     if len(fractions) != alleles:
         raise InputError(f"{key} has {counted(len(fractions), 'value')}, but ALT has {alleles}.")
     if (vaf := number(key, fractions[allele], 1)) is None or depth == 0:
@@ -130,7 +130,9 @@ def _contradiction(text: str, alt: float, depths: Sequence[float]) -> float | No
 
 def _counts(sample: Values, key: str) -> list[float | None]:
     """A field's numbers of reads. Of Strelka's two tiers, its manual takes the first."""
-    texts = (sample.get(key) or ())[: 1 if key in _TIERED else None]
+    if key not in sample:
+        return []
+    texts = sample[key][: 1 if key in _TIERED else None]
     counts = [number(key, text) for text in texts]
     for text, count in zip(texts, counts, strict=True):
         if count is not None and not count.is_integer():
@@ -148,13 +150,16 @@ def _allele_counts(
 ) -> tuple[_Convention, list[float | None], float | None] | None:
     """The sample's convention, the reads of each alternate allele, and the reference reads."""
     for convention in _CONVENTIONS:
-        keys = [convention.alt.format(alt=alt) for alt in alts]
-        if keys[0] not in sample:
+        key = convention.alt.replace("{alt}", alts[0])
+        if key not in sample:
             continue
-        key, counts = keys[0], [n for each in dict.fromkeys(keys) for n in _counts(sample, each)]
+        counts = _counts(sample, key)
+        if key != convention.alt:  # a field for each base
+            convention = _Convention(key, f"{ref}U")
+            counts = [_total(sample, f"{alt}U") for alt in alts]
         if counts.count(None) == len(counts):
             continue
-        reference = _total(sample, convention.ref.format(ref=ref))
+        reference = _total(sample, convention.ref)
         if key == "DP4" and len(counts) == 4 and len(alts) == 1:
             reference, counts = sum(filter(None, counts[:2])), [sum(filter(None, counts[2:]))]
         elif key == "AD" and len(counts) == len(alts) + 1:
@@ -164,7 +169,7 @@ def _allele_counts(
                 f"{key} has {counted(len(counts), 'value')}, but REF and ALT hold "
                 f"{len(alts) + 1} alleles."
             )
-        return convention._replace(alt=key), counts, reference
+        return convention, counts, reference
     return None
 
 
