@@ -240,9 +240,8 @@ class _Calls:
                 "a header line among the records. Join VCFs with bcftools merge, not end to end."
             )
         fields = text.rstrip().split("\t")
-        if self._reads_in == "INFO" and len(fields) == 8:
-            fields += _lofreq_sample(fields[7])
-        if len(fields) != (expected := len(_FIXED) + len(self._samples)):
+        expected = 8 if self._reads_in == "INFO" else len(_FIXED) + len(self._samples)
+        if len(fields) != expected:
             raise InputError(
                 f"{counted(len(fields), 'column')}, but the header has {expected}. "
                 "Put tabs between the columns, or copy the file again if it was cut short."
@@ -251,6 +250,8 @@ class _Calls:
             raise InputError(f"POS {quoted(fields[1])} is not a position. {_AGAIN}")
         if not fields[0] or not _ALLELES.fullmatch(f"{fields[3]}\t{fields[4]}"):
             raise InputError(f"CHROM, REF or ALT is empty or misspelt. {_AGAIN}")
+        if self._reads_in == "INFO":
+            return fields + _lofreq_sample(fields[7])
         colons = fields[8].count(":")
         if any(sample.count(":") > colons for sample in fields[9:]):
             raise InputError(f"a sample has more values than FORMAT names. {_AGAIN}")
