@@ -117,7 +117,7 @@ def read_variants(
         is_frame = isinstance(each, pd.DataFrame)
         if not is_frame and is_vcf(each):
             part = read(
-                vcf_calls(each, sample=(columns or {}).get("sample")),
+                vcf_calls(each, sample=columns.get("sample"), vaf_from=vaf_from),
                 columns={},
                 may_be_empty=True,
                 units=None,

@@ -16,6 +16,7 @@ from hemaclone.io.errors import InputError, Question, SetAsideWarning
 from hemaclone.io.record import Reading
 from hemaclone.io.sources import File, Source, Upload, load
 from hemaclone.io.variants.samples import sample_name
+from hemaclone.io.variants.size import VAF_FROM
 from hemaclone.io.variants.vcf_annotation import (
     ANNOTATORS,
     Annotation,
@@ -299,8 +300,7 @@ class _Calls:
         except InputError as error:
             raise InputError(f"sample {quoted(name)}: {error.problem} {_AGAIN}") from error
         if reads and reads.doubt and not self._vaf_from:
-            question = Question("vaf_from", None, ("reads", "stated"))
-            raise InputError(f"sample {quoted(name)}: {reads.doubt}", question=question)
+            raise InputError(f"sample {quoted(name)}: {reads.doubt}", question=VAF_FROM)
         return reads
 
     def _remark(self, remark: str) -> None:

@@ -121,9 +121,8 @@ def _contradiction(text: str, alt: float, depths: Sequence[float]) -> float | No
     if stated is None:
         return None
     low, high = alt / max(depths), alt / min(depths)
-    rounding = 0.5 * 10 ** -max(2, len(text.partition(".")[2]))
-    slack = rounding + 1 / min(depths) + 0.1 * high
-    if low - slack <= stated <= high + slack or 90 * low <= stated <= 110 * high:
+    slack = 0.005 + 2 / min(depths) + max(stated, high) / 4  # as in a table, which then chooses
+    if (stated <= 1 and low - slack <= stated <= high + slack) or 90 * low <= stated <= 110 * high:
         return None
     return stated if stated <= 1 else stated / 100
 
