@@ -23,12 +23,13 @@ from hemaclone.datasets.cohorts.nhanes import nhanes
 from hemaclone.datasets.cohorts.tazi2022 import tazi2022
 from hemaclone.datasets.cohorts.watson2020 import watson2020
 from hemaclone.datasets.cohorts.williams2022 import williams2022
-from hemaclone.datasets.download import FetchError, fetch
+from hemaclone.datasets.download import GITHUB, FetchError, fetch
 from hemaclone.datasets.jak2 import jak2_carriers
 from hemaclone.datasets.registry import COHORTS, available
 
 __all__ = [
     "COHORTS",
+    "GITHUB",
     "Cohort",
     "FetchError",
     "NotFetched",

@@ -9,6 +9,7 @@ from hemaclone.datasets.cache import Cohort
 from hemaclone.datasets.registry import COHORTS, find
 
 GITHUB = "https://raw.githubusercontent.com"
+"""The server that `fetch` asks, unless it is given a mirror."""
 
 
 class FetchError(OSError):

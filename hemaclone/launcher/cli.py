@@ -119,11 +119,10 @@ def fetch(
 ) -> None:
     """Download the published cohorts, for use offline later."""
     from hemaclone import datasets
-    from hemaclone.datasets.download import GITHUB
 
     for name in cohorts or datasets.COHORTS:
         try:
-            datasets.fetch(name, host=mirror or GITHUB, progress=True)
+            datasets.fetch(name, host=mirror or datasets.GITHUB, progress=True)
         except (datasets.FetchError, ValueError) as error:
             _fail(str(error))
         cohort = datasets.COHORTS[name]
