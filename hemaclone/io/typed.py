@@ -7,6 +7,7 @@ import pandas as pd
 
 from hemaclone import vocabulary
 from hemaclone.io.errors import InputError
+from hemaclone.io.record import Reading
 from hemaclone.text import listed, quoted
 
 MOST_MUTATIONS = 30
@@ -101,7 +102,7 @@ def read_mutations(text: str) -> pd.DataFrame:
     0    TP53    None  0.12        None
     1  DNMT3A   R882H  0.05    missense
     """
-    return _calls([each for each in read_findings(text) if each.state != "absent"])
+    return _recorded(_calls([each for each in read_findings(text) if each.state != "absent"]))
 
 
 def read_visits(text: str) -> pd.DataFrame:
@@ -131,7 +132,7 @@ def read_visits(text: str) -> pd.DataFrame:
         raise InputError("Where a test found nothing, list the other visits' variants at 0%.")
     calls = pd.concat([calls.assign(age=age) for age, calls in visits], ignore_index=True)
     calls.attrs["ages"] = [age for age, _ in visits]
-    return calls
+    return _recorded(calls)
 
 
 def normalise_consequence(text: str) -> str | None:
@@ -243,6 +244,12 @@ def _calls(findings: list[Finding]) -> pd.DataFrame:
     if any(each.limit for each in findings):
         calls["limit"] = pd.Series([each.limit for each in findings], dtype=float)
     return calls.astype({"vaf": float})
+
+
+def _recorded(calls: pd.DataFrame) -> pd.DataFrame:
+    """The calls with a record, which tells other readers that a VAF of 1 is not 1%."""
+    Reading("the typed text", len(calls), {"vaf": "vaf"}, {}, (), {}).attach(calls)
+    return calls
 
 
 def _unreadable(entry: str, why: str) -> InputError:

@@ -144,11 +144,34 @@ def test_below_the_limit_in_typed_text():
     assert io.read_mutations("NPM1 <1%, TET2 5%")["gene"].tolist() == ["TET2"]
 
 
+def test_a_typed_vaf_of_100_percent_needs_no_unit():
+    for calls in (io.read_mutations("JAK2 100%"), io.read_visits("60: JAK2 0%\n70: JAK2 100%")):
+        assert io.read_variants(calls)["vaf"].max() == 1
+
+
+def test_a_depth_of_0_beside_a_vaf_is_no_depth():
+    assert rows(read("gene,vaf,DP\nTET2,0.1,0"), "vaf depth") == [[0.1, None]]
+
+
+def test_words_for_no_variant_are_not_genes():
+    calls = read("person,gene\nA,No mutation\nB,WT\nC,not detected\nD,NONE;NONE\nE,WT1")
+    assert calls["gene"].tolist() == [None] * 4 + ["WT1"]
+
+
+def test_a_sheet_that_was_read_is_not_among_its_folders_calls(tmp_path):
+    (tmp_path / "S1.csv").write_text("gene,vaf\nTET2,0.1")
+    (tmp_path / "sheet.csv").write_text("tube,person\nS1,A")
+    sheet = io.read_samples(tmp_path / "sheet.csv", columns={"sample": "tube"})
+    assert rows(io.read_variants(tmp_path, samples=sheet), "person vaf") == [["A", 0.1]]
+
+
 def test_a_stated_vaf_that_the_reads_contradict_is_asked_about():
     text = "gene,VAF,DP,AO\nTET2,0.4,1000,100\nJAK2,0.05,1000,50"
     assert asked(text).choices == ("reads", "stated")
     assert rows(read(text, vaf_from="reads"), "vaf alt_reads") == [[0.1, 100], [0.05, 50]]
     assert rows(read(text, vaf_from="stated"), "vaf alt_reads") == [[0.4, None], [0.05, 50]]
+    assert asked("gene,VAF,DP,AO\nTET2,40,1000,30\nJAK2,0.5,1000,5").option == "vaf_from"
+    assert asked("gene,VAF,DP,AO\nTET2,40%,1000,4").option == "vaf_from"
     with pytest.raises(io.InputError, match="no source of the VAF"):
         read(text, vaf_from="both")
 

@@ -20,11 +20,13 @@ from hemaclone.io.variants.samples import as_objects
 from hemaclone.io.variants.size import READS, take_size
 from hemaclone.io.variants.visits import VISIT, Stacker
 from hemaclone.text import counted, key, listed, quoted
-from hemaclone.vocabulary import CONSEQUENCES, known_consequence, normalise_gene
+from hemaclone.vocabulary import CONSEQUENCES, known_consequence, normalise_gene, state_of
 
 Columns = Mapping[str, str | Sequence[str] | None]
 
 _ENSEMBL = r"ENS[A-Z]*[GT]\d{11}.*"
+# ANNOVAR writes NONE;NONE, and a clinic lists those in whom nothing was found.
+_NO_GENE = r"(?i)(none|unknown)\b.*|no (mutation|variant)s?( detected| found)?"
 _DATE = r"\d\d?[-/ ][A-Za-z]{3}\b.*|[A-Za-z]{3}-\d\d|\d{4}-\d\d-\d\d.*"
 _LOCUS = (fields.CHROMOSOME, fields.POSITION, fields.REF, fields.ALT)
 FIELDS = (
@@ -144,7 +146,8 @@ def _take_gene(table: Table) -> dict[str, pd.Categorical]:
         return {}
     texts = table.take(replace(fields.GENE, normalise=str))
     names = texts.categories.to_series()
-    symbols = [*map(normalise_gene, names)]
+    is_none = names.str.fullmatch(_NO_GENE) | (names.map(state_of) == "absent")
+    symbols = [*map(normalise_gene, names.mask(is_none, ""))]
 
     def rows(marked: Any) -> np.ndarray:
         return np.append(marked, False)[texts.codes] if marked.any() else np.zeros(1, bool)
@@ -154,7 +157,6 @@ def _take_gene(table: Table) -> dict[str, pd.Categorical]:
         problem = "is an Ensembl id, and genes are known here by their symbols, such as DNMT3A."
         table.refuse(rows(is_id), fields.GENE, problem, "Add a column 'symbol'", other_column)
     is_date = names.str.fullmatch(_DATE)  # MARCH1 or SEPT2 once, and no myeloid driver
-    is_none = names.str.match(r"(?i)(none|unknown)\b")  # ANNOVAR's NONE;NONE
     is_junk = pd.isna(np.array(symbols, object)) & ~is_date & ~is_none
     remedy = "Write the symbol alone, with any change in a column 'variant'"
     table.refuse(rows(is_junk), fields.GENE, "is not a gene's symbol.", remedy, other_column)

@@ -139,8 +139,10 @@ def read_variants(
         for name, values in given.items():
             calls[name] = values
     from_samples = "person" not in calls and "sample" in calls
-    if parts_dropped is not None and len(names := calls.columns.intersection(["sample", "person"])):
-        calls["sample"] = calls["sample" if "sample" in names else "person"]
+    if parts_dropped is not None:
+        if "sample" not in calls and "person" in calls:
+            calls["sample"] = calls["person"]
+        _require(calls, ["sample"], record)
         calls["person"] = identity.people_of(calls["sample"], parts_dropped)
         people, taken = (calls[name].nunique() for name in ("person", "sample"))
         notes.append(f"Took the person from the sample's name: {people:,} in {taken:,} samples.")
@@ -183,6 +185,8 @@ def _expand(source: Source | Sequence[Source], samples: Source | None) -> tuple[
     if not (folder := Path(source).expanduser()).is_dir():
         return [source], False
     sheet = Path(samples).expanduser().resolve() if isinstance(samples, str | os.PathLike) else None
+    if record := Reading.of(samples):  # a sheet that was read beforehand, with options of its own
+        sheet = (folder / record.source.partition(", sheet ")[0]).resolve()
     files: list[Source] = [
         path
         for path in sorted(folder.iterdir())

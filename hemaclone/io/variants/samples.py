@@ -76,6 +76,7 @@ def with_sheet(
     elif not ours:
         raise InputError(
             f"The variants share no column with {name}.",
+            source=record.source,
             remedy="Give both a 'sample' column, or both a 'person' and a 'visit' column",
             question=which_sample,
         )
@@ -90,11 +91,12 @@ def with_sheet(
         )
     rows = listing.get_indexer(wanted)
     if (rows < 0).any():
+        lacks_samples = "sample" in sheet and "sample" not in calls
         raise InputError(
             f"{name} has no row for {what} {_listed(wanted[rows < 0])}. It has {_listed(listing)}.",
-            source=name,
+            source=record.source if lacks_samples else name,
             remedy="Add one, or leave those variants out",
-            question=which_sample if "sample" in sheet and "sample" not in calls else None,
+            question=which_sample if lacks_samples else None,
         )
     given = {c: sheet[c].to_numpy()[rows] for c in sheet if c not in theirs}
     if ours == ["visit"] and theirs == ["sample"]:

@@ -1,14 +1,19 @@
 """A call's VAF, from its read counts or as the table states it."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from hemaclone.io.errors import InputError, Question
+from hemaclone.io.fields import Number
 from hemaclone.io.table import Table
 from hemaclone.io.variants import fields
 from hemaclone.text import counted
 
 READS = (fields.ALT_READS, fields.REF_READS, fields.DEPTH)
 VAF_FROM = Question("vaf_from", choices=("reads", "stated"))
+
+_AS_WRITTEN = replace(fields.VAF, units=(), maximum=100)
 
 Size = dict[str, np.ndarray]
 
@@ -25,12 +30,15 @@ def take_size(table: Table, vaf_from: str | None) -> Size:
         size |= _take_stated(table)
     except InputError:
         if (uncounted & table.kept).any() or vaf_from == "stated":
-            raise  # otherwise no row needs the column, so its unit may stay in doubt
+            raise
+        size |= _in_unit_of_reads(table, from_reads)  # no row needs it, but it is still checked
     if "alt_reads" in size and "depth" in size:
         table.note("Worked out vaf from the read counts.")
         if "vaf" in size:
             uncounted |= _overruled(table, size, from_reads, ref, vaf_from)
         size["vaf"] = np.where(uncounted, size.get("vaf", np.nan), from_reads)
+    if unread.any():
+        size["depth"] = np.where(unread, np.nan, depth)
     if (unread := unread & ~(size.get("vaf", alt) > 0)).any():
         table.note(f"Took a depth of 0 for no measurement, in {counted(unread.sum(), 'row')}.")
         size = {name: np.where(unread, np.nan, values) for name, values in size.items()}
@@ -58,12 +66,24 @@ def _take_reads(table: Table) -> tuple[Size, np.ndarray | None]:
     return size, ref
 
 
-def _take_stated(table: Table) -> Size:
-    if not (size := table.take_all([fields.VAF])):
+def _take_stated(table: Table, field: Number = fields.VAF) -> Size:
+    if not (size := table.take_all([field])):
         return {}
-    if (limits := table.limits(fields.VAF)) is not None:
+    if (limits := table.limits(field)) is not None:
         return size | {"limit": limits}
-    return size | table.take_all([fields.LIMIT])
+    return size if table.glance(fields.LIMIT) is None else size | table.take_all([fields.LIMIT])
+
+
+def _in_unit_of_reads(table: Table, from_reads: np.ndarray) -> Size:
+    """The stated VAFs, if they are bare numbers: percentages if they or the reads show it."""
+    if table.glance(_AS_WRITTEN) is None:
+        return {}
+    size = _take_stated(table, _AS_WRITTEN)
+    ratios = size["vaf"][(both := size["vaf"] * from_reads > 0)] / from_reads[both]
+    if (size["vaf"] > 1).any() or (ratios.size and 80 < np.median(ratios) < 125):
+        table.note("Took the stated VAFs for percentages, to compare them with the read counts.")
+        return {name: values / 100 for name, values in size.items()}
+    return {}
 
 
 def _overruled(
@@ -84,11 +104,8 @@ def _overruled(
         return far
 
     if (far := differs(size["vaf"])).any():
-        ratios = size["vaf"][(both := size["vaf"] * from_reads > 0)] / from_reads[both]
-        if ratios.size and 80 < np.median(ratios) < 125:
-            table.note("Took the stated VAFs for percentages, as the read counts show.")
-            size |= {name: size[name] / 100 for name in size.keys() & {"vaf", "limit"}}
-            far = differs(size["vaf"])
+        size |= _in_unit_of_reads(table, from_reads)
+        far = differs(size["vaf"])
     if not far.any():
         return far
     if vaf_from is None:

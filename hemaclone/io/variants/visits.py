@@ -152,7 +152,7 @@ class Stacker:
             if not others or any(field.name in self.named for field in plain):
                 return []
             if not all(re.match(_LATER, slot.visit) for slot in others):
-                layout.warnings += [_not_a_visit(layout.header[s.position]) for s in others]
+                layout.doubts += [_not_a_visit(layout.header[s.position]) for s in others]
                 return []
             slots += [  # "VAF" beside "VAF at follow-up" is the first visit's
                 _Slot(position, field, "baseline")
@@ -174,7 +174,7 @@ class Stacker:
         for position, header in enumerate(layout.header):
             is_odd = position not in understood and re.match(lookalike, _plain(header))
             if is_odd and _holds(layout, position, r"^0[.,]\d|\d%$"):
-                layout.warnings.append(_not_a_visit(header))
+                layout.doubts.append(_not_a_visit(header))
         return [slot for slot in slots if slot.visit in visits]
 
     def _date(
@@ -287,11 +287,9 @@ class _Stack:
         self._stacked[name] = cells.take(by_row), headers
 
 
-def _not_a_visit(header: str) -> str:
-    return (
-        f"Did not take column {quoted(header)} for a visit. If it is one, name it as the others "
-        f"are, or {Question('columns', 'vaf')} with a list of the visits' columns."
-    )
+def _not_a_visit(header: str) -> InputError:
+    problem = f"Did not take column {quoted(header)} for a visit."
+    return InputError(problem, remedy="If it is one, name it as the others are")
 
 
 def _plain(header: str) -> str:
@@ -336,7 +334,8 @@ def _variant_in(layout: Layout, position: int) -> tuple[str, str] | None:
     is_vaf = says_vaf or "%" in header or _holds(layout, position, r"[.,]\d*[1-9]|%|[2-9]|\d\d")
     if is_gene and (is_vaf or not _holds(layout, position, r"(?i)^(1|[yp+]|mut|true)")):
         return found.gene, found.change or ""
-    if is_gene or re.fullmatch(r"[A-Z]{2,}\d[A-Z\d]*", name.strip()):
+    is_like_one = re.search(r"[A-Z]\d", name) or _holds(layout, position, r"^0[.,]|%")
+    if is_gene or (name.isupper() and is_like_one and not units.is_measurement(name)):
         layout.warnings.append(
             f"Did not take column {quoted(header)} for a variant's VAFs. If it is, add VAF to it."
         )
