@@ -11,9 +11,9 @@ from hemaclone import io
 from hemaclone.text import Displayed, key, listed, quoted
 
 _SYSTEMS = {
-    "ICD9": r"(icd)?0?9(cm|proc|pcs|dx)?",
-    "ICD10": r"(icd|cim)?10(cm|pcs|gm|am|ca|cn|who|dx)?",
-    "SNOMED": r"snomed(ct)?|sct",
+    "ICD9": r"(httphl7orgfhirsid)?(icd)?0?9(cm|proc|pcs|dx)?",
+    "ICD10": r"(httphl7orgfhirsid)?(icd|cim)?10(cm|pcs|gm|am|ca|cn|who|dx)?",
+    "SNOMED": r"snomed(ct)?|(httpsnomedinfo)?sct",
     "CPT4": r"cpt4?",
 }
 # The first form that fits decides. Those with no system are valid in both revisions of ICD.
@@ -33,6 +33,7 @@ _FORMS = {
     ],
 }
 OTHER = "OTHER"
+_ICD = {"ICD9", "ICD10"}
 
 _LIST, _CODE = io.Text("list", required=True), io.Text("code", required=True)
 _COLUMNS = (_LIST, io.Text("system", ["vocabulary"]), _CODE)
@@ -241,10 +242,13 @@ def name_codes(
             stated, code = prefix, rest.strip(": ")
         system = known_system(stated) or key(stated).upper()
         code = re.sub(r"^(\d+),(\d+)$", r"\1.\2", code)  # a spreadsheet took it for a number
-        if system == "HCPCS" and system_by_form(table, code) == "CPT4":  # its first level
-            system = "CPT4"
-        found.append((system_by_form(table, code) if system in ("", "ICD") else system, code))
-    revisions = {system for system, _ in found} & {"ICD9", "ICD10"}
+        form = system_by_form(table, code)
+        if system in ("", "ICD") or (system, form) == ("HCPCS", "CPT4"):  # HCPCS includes CPT
+            system = form
+        elif re.search(r"[;,|]", code) or (table == "diagnoses" and {system, form} == _ICD):
+            system = OTHER  # several codes, or one of the other revision: no list would match it
+        found.append((system, code))
+    revisions = {system for system, _ in found} & _ICD
     either = {"V": "ICD9", "E": "ICD10"}  # the commoner meaning: history, and metabolic disease
     if len(revisions) == 1:
         either = dict.fromkeys(either, *revisions)

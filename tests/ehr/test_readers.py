@@ -186,6 +186,7 @@ def test_a_column_of_omop_can_be_named(tmp_path):
             {"labs": LABS.replace("\n00", "\n"), "drugs": "id,date,drug\n007,2020-01-01,x"},
             "ids look",
         ),
+        ({"labs": HEADER, "drugs": "id,date,drug\n007,2020-01-01,x"}, "no laboratory results"),
         ({"labs": LABS.replace("value", "RES")}, "labs.csv has no column for value"),
     ],
 )
@@ -249,6 +250,31 @@ def test_codes_with_and_without_a_version(tmp_path):
     diagnoses = "id,date,code,icd_version\n007,2020-01-01,205.00,\n007,2020-01-02,V10.6,10\n"
     found = rows(ehr.read(write(tmp_path, diagnoses=diagnoses)), "diagnoses")
     assert [row[2:] for row in found] == [("ICD9", "20500"), ("ICD10", "V106")]
+
+
+def test_a_code_that_belies_its_system_is_not_taken_for_a_healthy_one():
+    stated = [("ICD10", "I10; C92.0"), ("9", "C920"), ("http://snomed.info/sct", "91861009")]
+    assert [system for system, _ in name_codes("diagnoses", stated, [])] == [
+        "OTHER",
+        "OTHER",
+        "SNOMED",
+    ]
+    assert name_codes("procedures", [("HCPCS", "38221")], []) == [("CPT4", "38221")]
+
+
+def test_a_code_can_mean_that_the_sex_is_unknown(tmp_path):
+    people = "id,dob,sex\n007,1950,2\n008,1961,9\n"
+    with pytest.warns(io.SetAsideWarning, match="1 row of unknown sex"):
+        extract = ehr.read(write(tmp_path, people=people), units={"sex": "2=female, 9=unknown"})
+    assert [row[2] for row in rows(extract, "people")] == ["female"]
+
+
+@pytest.mark.parametrize(("last", "value"), [("", 2), ("1", 1)])
+def test_only_a_wholly_empty_column_yields_to_another(tmp_path, last, value):
+    row = "007,2020-01-01,X,{},2\n"
+    labs = "id,date,test,value,result\n" + row.format("") * stored.TOP_ROWS + row.format(last)
+    with pytest.warns(io.SetAsideWarning):
+        assert {row[3] for row in rows(ehr.read(write(tmp_path, labs=labs)), "labs")} == {value}
 
 
 def test_an_upload_is_unpacked_within_limits(monkeypatch):

@@ -32,7 +32,8 @@ _NOT_A_NUMBER = "whose result is not a number"
 
 def _written_as(words: frozenset[str]) -> str:
     among = ", ".join(map(literal, sorted({word.lower() for word in words})))
-    return f"CASE WHEN value IS NULL THEN lower(trim(coalesce(result, ''))) IN ({among}) END"
+    # A long IN would become a join, which also works through the rows that have a value.
+    return f"if(value IS NULL, list_contains([{among}], lower(trim(coalesce(result, '')))), false)"
 
 
 _FAULTS = {
@@ -97,13 +98,10 @@ class _Account:
             try:
                 return [self.names(*each, span=span) if each[0] else None for each, span in pairs]
             except InputError as error:
-                raise error.at(source=self.source(table)) from None
+                raise error.at(**self.answers.place(table)) from None
         if table == "drugs":
             return [(" ".join(drug.lower().split()),) if drug else None for (drug,) in found]
         return found if table == "admissions" else name_codes(table, found, self.notes)
-
-    def source(self, table: str) -> str:
-        return self.answers.tables[table].name if table in self.answers.tables else table
 
     def set_aside(self, table: str, counts: Mapping[str, int]) -> None:
         if reasons := [f"{counted(count, 'row')} {why}" for why, count in counts.items() if count]:
@@ -222,12 +220,9 @@ def _define_records(
 
     usable = [at for at, why in enumerate(whys) if not why and meanings[texts[at]] is not None]
     # "Not detected" is zero in a test that gives numbers. For a blood count it may mean not done.
-    measured = {meanings[texts[at]][0] for at in usable if table == "labs"} - _NEVER_ZERO
-    zeros = [
-        at
-        for at, why in enumerate(whys)
-        if why == _NO_LIMIT and (meanings[texts[at]] or [None])[0] in measured
-    ]
+    names = [(meanings[text] or [None])[0] for text in texts]
+    measured = {names[at] for at in usable} - _NEVER_ZERO
+    zeros = [at for at, why in enumerate(whys) if why == _NO_LIMIT and names[at] in measured]
     counts, lost = survey["n"].to_pylist(), Counter[str]()
     for at in set(range(len(survey))).difference(usable, zeros):
         lost[whys[at] or "with no name or code"] += counts[at]
@@ -241,16 +236,17 @@ def _define_records(
     account.set_aside(table, dict(sorted(lost.items())))
     if lost.keys() - {_STRANGER} and not usable:
         _refuse_hollow(table, whys, account)
+    if table == "labs" and not (whys or extract.simulated):
+        raise InputError(f"{extract.name} has no laboratory results. Add the blood counts.")
     if count := sum(survey["assumed"][at].as_py() for at in usable):
         account.notes.append(f"{table}: in {counted(count, 'row')} {assumption}.")
     undetected = ""
     if zeros:
-        tests = {"test": pa.array([meanings[texts[at]][0] for at in zeros])}
+        join = _join(extract, keys.take(zeros), {"test": pa.array([names[at] for at in zeros])})
         undetected = " UNION ALL " + store(
             extract,
             f"SELECT person, date, label_test AS test, 0::DOUBLE AS value FROM ({rows.query}) r "
-            f"{_join(extract, keys.take(zeros), tests)} "
-            f"WHERE {_first_fault(faults)} = {list(faults).index(_NO_LIMIT)}",
+            f"{join} WHERE value IS NULL AND {_first_fault(faults)} = {[*faults].index(_NO_LIMIT)}",
         )
         count = sum(counts[at] for at in zeros)
         account.notes.append(f"labs: in {counted(count, 'row')} such as 'ND', the value is zero.")
@@ -318,12 +314,10 @@ def _refuse_hollow(table: str, whys: Sequence[str | None], account: _Account) ->
     field = name if why is None else "date" if why in _UNDATED else "value"
     if table == "admissions":
         field = "admitted" if why in _UNDATED else "discharged"
-    stored = account.answers.tables.get(table)
     raise InputError(
         f"no row can be used ({account.losses[-1].removesuffix('.')}).",
-        source=account.source(table),
         remedy="Correct the table",
-        question=stored and stored.which_column(field),
+        **account.answers.place(table, field),
     )
 
 
@@ -336,11 +330,9 @@ def _refuse_strangers(
         f"bool_or(person IN (SELECT person FROM ({everyone}))) FROM ({rows.query})"
     ).fetchall()[0]
     if not shared:
-        stored = account.answers.tables.get(table)
         raise InputError(
             f"no one in it is among the people. Its ids look like {quoted(theirs or '')}, "
             f"and theirs like {quoted(ours)}.",
-            source=account.source(table),
             remedy="Write them alike in both tables",
-            question=stored and stored.which_column("person"),
+            **account.answers.place(table, "person"),
         )

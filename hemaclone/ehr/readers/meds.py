@@ -41,6 +41,9 @@ _KINDS = {
     "labs": r"(LAB|LABITEM|LOINC)/|(OMR/)?(BMI|WEIGHT|HEIGHT)\b",
 }
 _ETL = "MIMIC_IV_"
+_KIND = re.compile(
+    "|".join(f"(?P<{kind}>{start})" for kind, start in _KINDS.items()), re.IGNORECASE
+)
 # What stands before a test's own code.
 _BEFORE_ITEM = re.compile(r"(?i)((LAB|LABITEM|RESULT|LOINC|ICU_CHART|ITEM)/+)+(?=.)")
 
@@ -142,9 +145,8 @@ def from_folder(extract: Extract, folder: Path, answers: Answers) -> Extract:
 
 
 def _kind(code: str, *, has_numbers: bool) -> str:
-    code = code.removeprefix(_ETL)
-    kinds = (kind for kind, start in _KINDS.items() if re.match(start, code, re.IGNORECASE))
-    kind = next(kinds, "labs" if has_numbers else "unused")
+    found = _KIND.match(code.removeprefix(_ETL))
+    kind = str(found.lastgroup) if found else "labs" if has_numbers else "unused"
     is_measured = has_numbers and code.upper().startswith("SNOMED") and kind == "diagnoses"
     return "labs" if is_measured else kind
 

@@ -79,6 +79,12 @@ class Answers:
         others = {table + name for table in tables for name in ("date", "sex")}
         return {name: unit for name, unit in self.units.items() if name not in others}
 
+    def place(self, table: str, field: str | None = None) -> dict[str, Any]:
+        """An error's ``source`` in one of the six tables, and its ``question`` about a field."""
+        if (stored := self.tables.get(table)) is None:  # as in MEDS, where all are in one
+            return {"source": table}
+        return {"source": stored.name} | ({"question": stored.which_column(field)} if field else {})
+
     def refuse_unused(self) -> None:
         """Raise for a column that was given and that no table took."""
         used = {name for table in self.tables.values() for name in table.answered}
@@ -142,6 +148,11 @@ class Stored:
         top = extract.connection.sql(f"FROM {self._scan} LIMIT {TOP_ROWS}")
         self._header = header = list(self._parts[0].header or schemas[0].names)
         cells = top.select("COLUMNS(*)::VARCHAR").to_arrow_table().columns[: len(header)]
+        for at, label in enumerate(top.columns[: len(header)]):
+            # A column that is empty at the top yields to another only if it is empty throughout.
+            if key(header[at]) in known and cells[at].null_count == TOP_ROWS:
+                later = self._distinct(f"t.{identifier(label)}::VARCHAR", most=1)
+                cells[at] = pa.chunked_array([*later.chunks, *cells[at][len(later) :].chunks])
         cells = [column.fill_null("") for column in cells]
         layout = Layout(self.name, header, cells, pd.RangeIndex(len(cells[0])))
         texts = [c for c, kind in zip(cells, top.types, strict=False) if kind.id == "varchar"]
@@ -264,8 +275,9 @@ class Stored:
             self._answers.questions += filter(None, [error.question])
 
         column.complain = complain_unless_rare
-        sexes = replace(common.SEX, name=column.name).read(column)
-        sexes = pa.array(sexes, pa.string(), from_pandas=True)
+        options = {**common.SEX.options, "unknown": ()}
+        read = replace(common.SEX, name=column.name, options=options).read(column)
+        sexes = pa.array(read, pa.string(), mask=read == "unknown", from_pandas=True)
         is_plain = sexes.to_pylist() == spellings.to_pylist()
         return text if is_plain else self._join(text, spellings, sexes)
 
