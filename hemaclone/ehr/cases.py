@@ -40,9 +40,7 @@ FROM diagnoses WHERE regexp_matches(system || ':' || code, $any) GROUP BY person
 """
 
 _CANDIDATES = """
-WITH aml AS (
-    SELECT person::VARCHAR AS person, coded::DATE AS coded FROM ill WHERE coded IS NOT NULL
-), diagnosed AS (
+WITH aml AS MATERIALIZED (FROM ill WHERE coded IS NOT NULL), diagnosed AS (
     SELECT person,
         min(date) FILTER (regexp_matches(term, $onset)) AS earliest,
         bool_or(regexp_matches(term, $prior_myeloid)
@@ -89,7 +87,7 @@ WITH spans AS (
             AS closes
     FROM people LEFT JOIN (SELECT person::VARCHAR AS person, onset, rule FROM candidates)
         USING (person)
-    WHERE person NOT IN (SELECT person::VARCHAR FROM ill WHERE coded IS NULL)
+    WHERE person NOT IN (SELECT person FROM ill WHERE coded IS NULL)
 )
 SELECT person, rule IS NOT NULL AS is_case, sex = 'male' AS male,
     (COLUMNS(['birth', 'first_seen', 'opens', 'closes']) - DATE '1970-01-01')::INTEGER
@@ -231,7 +229,7 @@ def select_cohort(
         )
     aml = patterns.pop("aml")
     diseases = "|".join([aml, patterns.pop("leukaemia"), patterns["prior_myeloid"]])
-    ill = extract.query(_ILL, {"aml": aml, "any": diseases}).df()
+    ill = extract.cursor().sql(_ILL, params={"aml": aml, "any": diseases}).to_arrow_table()
     settings = patterns | limits | {"has_admissions": "no admission" not in absent}
     candidates = extract.query(_CANDIDATES, settings, ill=ill).df()
     rule = candidates["rule"].to_numpy()
@@ -263,7 +261,7 @@ def select_cohort(
     }
     everyone = extract.query("SELECT count(*) FROM people").fetchall()[0][0]
     notes = []
-    if others := ill["coded"].isna().sum():
+    if others := ill["coded"].null_count:
         notes.append(
             f"Not controls, as coded with another leukaemia or myeloid disease: {others:,}."
         )

@@ -1,5 +1,6 @@
 """Turn a reader's queries into an extract's views, and account for each row that is left out."""
 
+import re
 import warnings
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
@@ -31,9 +32,10 @@ _NOT_A_NUMBER = "whose result is not a number"
 
 
 def _written_as(words: frozenset[str]) -> str:
-    among = ", ".join(map(literal, sorted({word.lower() for word in words})))
+    pattern = "|".join(sorted({re.escape(word.lower()) for word in words}))
+    spelt = literal(f"(?i) *({pattern}) *")
     # A long IN would become a join, which also works through the rows that have a value.
-    return f"if(value IS NULL, list_contains([{among}], lower(trim(coalesce(result, '')))), false)"
+    return f"if(value IS NULL, regexp_full_match(coalesce(result, ''), {spelt}), false)"
 
 
 _FAULTS = {
@@ -47,7 +49,7 @@ _FAULTS = {
 }
 # For each table, the rows that are kept on an assumption, and how to say it.
 _ASSUMED = {
-    "labs": (f"contains('{BOUND}', nullif(result[1], ''))", "such as '<5', the limit is the value"),
+    "labs": (f"regexp_matches(result, '^[{BOUND}]')", "such as '<5', the limit is the value"),
     "admissions": ("discharged IS NULL", "with no discharge, the stay is one day"),
 }
 _UNUSABLE_PEOPLE = {
@@ -205,7 +207,7 @@ def _define_records(
     span = "[min(value), max(value)]" if table == "labs" else "NULL"
     survey = extract.connection.sql(
         f"SELECT {_first_fault(faults)} AS fault, count(*) AS n, {span} AS span, "
-        f"count(*) FILTER ({is_assumed}) AS assumed, {', '.join(rows.keys)} FROM ({rows.query}) "
+        f"count(if({is_assumed}, 1, NULL)) AS assumed, {', '.join(rows.keys)} FROM ({rows.query}) "
         f"GROUP BY ALL ORDER BY n DESC, {', '.join([*rows.keys, 'fault'])}"
     ).to_arrow_table()
     keys = survey.select(rows.keys)
@@ -231,8 +233,7 @@ def _define_records(
     filters = [known] if _STRANGER in lost else []
     filters += [f"({fault}) IS NOT TRUE" for why, fault in own_faults.items() if why in whys]
     if _NOT_A_NUMBER in lost:
-        is_other = f"{_first_fault(faults)} = {list(faults).index(_NOT_A_NUMBER)}"
-        lost[_NOT_A_NUMBER + _examples(extract, rows, is_other)] = lost.pop(_NOT_A_NUMBER)
+        lost[_NOT_A_NUMBER + _examples(extract, rows)] = lost.pop(_NOT_A_NUMBER)
     account.set_aside(table, dict(sorted(lost.items())))
     if lost.keys() - {_STRANGER} and not usable:
         _refuse_hollow(table, whys, account)
@@ -299,12 +300,13 @@ def _join(extract: Extract, keys: pa.Table, labels: Mapping[str, pa.Array]) -> s
     return f"JOIN {table} ON {' AND '.join(conditions)}"
 
 
-def _examples(extract: Extract, rows: Records, fault: str) -> str:
+def _examples(extract: Extract, rows: Records) -> str:
     results = extract.query(
-        f"SELECT result FROM ({rows.query}) WHERE ({fault}) AND result <> '' "
-        "GROUP BY 1 ORDER BY count(*) DESC, 1 LIMIT 3"
+        f"SELECT trim(result) FROM ({rows.query}) WHERE value IS NULL AND result <> '' "
+        "GROUP BY result ORDER BY count(*) DESC, 1 LIMIT 100"
     ).fetchall()
-    return f" (such as {listed([quoted(text) for (text,) in results], word='or')})" * bool(results)
+    odd = [quoted(text) for (text,) in results if text not in MISSING and text not in UNDETECTED]
+    return f" (such as {listed(odd[:3], word='or')})" if odd else ""
 
 
 def _refuse_hollow(table: str, whys: Sequence[str | None], account: _Account) -> None:
