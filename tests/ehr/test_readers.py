@@ -154,6 +154,7 @@ def test_a_missing_unit_is_an_open_question(tmp_path):
         extract = ehr.read(write(tmp_path, labs=LABS.replace("unit", "In")))
     choices = {question.field: question.choices for question in extract.questions}
     assert choices["Hb"] == ("g/dL", "g/L", "mmol/L")
+    assert {q.field: q.answer for q in extract.questions}["people.birth"] == "DOB"
     assert "In" in choices["labs.unit"]
     assert rows(ehr.read(tmp_path, columns={"labs.unit": "In"}), "labs") == EXPECTED
     first = {test: choices[test][0] for test in ("HGB", "RDW")}

@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Iterable, Mapping
+from functools import lru_cache
 
 from hemaclone.ehr.extract import BODY
 from hemaclone.io import InputError, Question
@@ -72,6 +73,7 @@ _FLOORS = {"haemoglobin": 2.5, "platelets": 1}
 _BRACKETED = re.compile(r"(.+?)\s*[(\[]([^()\[\]]+)[)\]]")
 
 
+@lru_cache(1024)
 def _unit_key(unit: str) -> str:
     """What the spellings of one unit have in common."""
     text = unicodedata.normalize("NFKC", unit).casefold().replace("μ", "u")

@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import TypeAlias
 
@@ -205,6 +206,9 @@ def _read(
     }
     notes = [note for table in tables.values() for note in table.notes]
     for name, table in tables.items():
+        answers.questions += [
+            replace(table.which_column(f), answer=h) for f, h in table.headers.items()
+        ]
         if taken := [f"{quoted(h)} as {f}" for f, h in table.headers.items() if key(h) != key(f)]:
             notes.append(f"{name}: read {listed(taken)}.")
     # Files that are named like a table may be more of it.
