@@ -75,11 +75,21 @@ def report(
     ] = None,
     columns: Annotated[
         list[str] | None,
-        typer.Option("--column", metavar="OURS=THEIRS", help="What your file calls a column."),
+        typer.Option(
+            "--column", metavar="[NAME:]OURS=THEIRS", help="What your file calls a column."
+        ),
     ] = None,
     units: Annotated[
         list[str] | None,
-        typer.Option("--unit", metavar="FIELD=UNIT", help="The unit of a column in your file."),
+        typer.Option(
+            "--unit", metavar="[NAME:]FIELD=UNIT", help="The unit of a column in your file."
+        ),
+    ] = None,
+    options: Annotated[
+        list[str] | None,
+        typer.Option(
+            "--option", metavar="[NAME:]KEY=VALUE", help="How to read a file, such as its sheet."
+        ),
     ] = None,
     settings: Annotated[
         list[str] | None,
@@ -100,6 +110,7 @@ def report(
             data=data or [],
             columns=columns or [],
             units=units or [],
+            options=options or [],
             settings=settings or [],
         )
     except LauncherError as error:

@@ -34,7 +34,9 @@ class ThisPython(AsyncKernelManager):
 
 def execute(notebook: NotebookNode, parameters: dict[str, Any]) -> NotebookNode:
     """Return a copy of the notebook, run with these parameters. A terminal shows its progress."""
-    wording = f"import hemaclone.launcher.parameters as _; _.word_for({flags(cell_of(notebook))})"
+    cell = cell_of(notebook)
+    files = {name: parameters[name] for name in parameters if flags(cell).get(name) == "--data"}
+    wording = f"import hemaclone.launcher.parameters as _; _.word_for({cell!a}, {files!a})"
     try:
         return papermill.execute_notebook(
             notebook,

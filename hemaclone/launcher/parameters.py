@@ -15,8 +15,8 @@ from hemaclone.launcher import LauncherError
 from hemaclone.text import listed, quoted
 
 # Parameters with an option of their own. Those that come before all of them name files.
-_RESERVED = {"columns": "--column", "units": "--unit", "tables": "--out"}
-_PLACEHOLDERS = {"--data": "FILE", "--column": "HEADER", "--unit": "UNIT", "--set": "VALUE"}
+_RESERVED = {"columns": "--column", "units": "--unit", "options": "--option", "tables": "--out"}
+_PLACEHOLDERS = {"--data": "FILE", "--column": "HEADER", "--unit": "UNIT"}
 
 
 @dataclass(frozen=True)
@@ -40,26 +40,53 @@ def flags(cell: str) -> dict[str, str]:
     return {name: _RESERVED.get(name, "--data" if name in files else "--set") for name in names}
 
 
-def word_for(flags: Mapping[str, str]) -> None:
+def word_for(cell: str, files: Mapping[str, str]) -> None:
     """Have a report's kernel word its remedies and warnings for someone at the command line."""
-    io.Question.wording = partial(_as_flag, flags, io.Question.wording)
+    as_flag = partial(_as_flag, cell, io.Question.wording)
+    names = {Path(file).name: name for name, file in files.items()}
+
+    def message(error: io.InputError) -> str:
+        file = names.get((error.source or "").partition(", sheet ")[0])
+        return error.worded(partial(as_flag, file))
+
+    io.Question.wording = partial(as_flag, None)
+    io.InputError.__str__ = message  # type: ignore[method-assign, assignment]
     warnings.formatwarning = lambda message, *_, **__: f"Warning: {message}\n"
 
 
-def _as_flag(flags: Mapping[str, str], in_python: Any, question: io.Question) -> str:
-    flag = flags.get(question.option)
+def _as_flag(cell: str, in_python: Any, file: str | None, question: io.Question) -> str:
+    """How to answer a question about one of the notebook's files, or about its main one."""
+    readers, name = _readers(cell), question.field or question.option
+    flag = flags(cell).get(question.option)
+    if flag is None and question.choices and not question.field:
+        flag = flags(cell).get("options")
     if flag is None:
         return f"run the analysis in Python and {in_python(question)}"
+    if flag in _RESERVED.values() and file not in (None, _main_file(flag, readers)):
+        if file not in readers:  # its reader has no options, which leaves the error's own remedy
+            return ""
+        name = f"{file}:{name}"
     if question.field is None and question.option in _RESERVED:
         return f"change {flag}"
-    name = question.field or question.option
     if question.example is not None:
         verb = "say what codes mean with" if question.codes else "add"
-        return f"{verb}, for example, {flag} {name}={shlex.quote(question.example)}"
+        return f"{verb}, for example, {flag} {shlex.quote(name)}={shlex.quote(question.example)}"
+    value = ", ".join(f"{code}=MEANING" for code in question.codes)
+    value = value or _PLACEHOLDERS.get(flag, "VALUE")
     # A file's columns are many, and the problem has named those that matter.
-    choices = () if question.option == "columns" else question.choices
+    choices = () if question.option == "columns" and not question.none else question.choices
     menu = f" with {listed([*map(quoted, choices)], word='or')}" if choices else ""
-    return f"add {flag} {name}={_PLACEHOLDERS[flag]}{menu}"
+    none = f", or with none if {question.none}" if question.none else ""
+    return f"add {flag} {shlex.quote(name)}={shlex.quote(value)}{menu}{none}"
+
+
+def _readers(cell: str) -> list[str]:
+    """The files that take options. The notebook's ``columns`` and ``units`` are the first one's."""
+    return list(_defaults(cell).get("options", ["data"]))
+
+
+def _main_file(flag: str, readers: Sequence[str]) -> str:
+    return "data" if flag == "--option" else readers[0]
 
 
 def choose(
@@ -68,6 +95,7 @@ def choose(
     data: Sequence[str] = (),
     columns: Sequence[str] = (),
     units: Sequence[str] = (),
+    options: Sequence[str] = (),
     settings: Sequence[str] = (),
 ) -> Choices:
     """Check the options as typed against the source of a parameters cell.
@@ -77,19 +105,31 @@ def choose(
     >>> choose("data = None; columns = None; seed = 0", settings=["seed=7"])
     Choices(files={}, settings={'seed': 7})
     """
-    defaults, options = _defaults(cell), flags(cell)
-    setting_names = [name for name in options if options[name] == "--set"]
-    files = _assign_files(data, [name for name in options if options[name] == "--data"])
+    defaults, flag_of, readers = _defaults(cell), flags(cell), _readers(cell)
+    setting_names = [name for name in flag_of if flag_of[name] == "--set"]
+    files = _assign_files(data, [name for name in flag_of if flag_of[name] == "--data"])
 
     chosen: dict[str, Any] = {}
-    for name, option, pairs in (("columns", "--column", columns), ("units", "--unit", units)):
-        if not pairs:
-            continue
-        if name not in defaults:
-            raise LauncherError(f"This analysis takes no {option}.")
-        if not files:
-            raise LauncherError(f"{option} describes your own file. Name the file with --data.")
-        chosen[name] = _split(pairs, option)
+    by_file: dict[str, dict[str, Any]] = {file: {} for file in readers}
+    for keyword, pairs in (("columns", columns), ("units", units), ("options", options)):
+        flag = _RESERVED[keyword]
+        if pairs and keyword not in defaults:
+            raise LauncherError(f"This analysis takes no {flag}.")
+        for typed, text in _split(pairs, flag).items():
+            file, _, name = typed.partition(":")
+            if not (name and file in flag_of):
+                file, name = _main_file(flag, readers), typed
+            if file not in files:
+                raise LauncherError(
+                    f"{flag} describes your own file. Name the file with --data {file}=FILE."
+                )
+            if file not in readers:
+                raise LauncherError(f"The file {file!r} takes no {flag}.")
+            keywords = chosen if file == readers[0] and keyword != "options" else by_file[file]
+            given = keywords if keyword == "options" else keywords.setdefault(keyword, {})
+            given[name] = None if keyword == "columns" and text == "none" else text
+    if any(by_file.values()):
+        chosen["options"] = by_file
     for name, text in _split(settings, "--set").items():
         if name not in setting_names:
             known = ", ".join(setting_names) or "none"

@@ -31,6 +31,7 @@ def write_report(
     data: Sequence[str] = (),
     columns: Sequence[str] = (),
     units: Sequence[str] = (),
+    options: Sequence[str] = (),
     settings: Sequence[str] = (),
 ) -> list[Path]:
     """Write the report to `out` and each table to ``<stem>-<table>.csv``; return their paths.
@@ -38,7 +39,14 @@ def write_report(
     The options are those of ``hemaclone report``, as typed. If the run fails, nothing is written.
     """
     notebook = _read_notebook(analysis)
-    choices = choose(cell_of(notebook), data=data, columns=columns, units=units, settings=settings)
+    choices = choose(
+        cell_of(notebook),
+        data=data,
+        columns=columns,
+        units=units,
+        options=options,
+        settings=settings,
+    )
     _check_destination(out)
 
     left_out = {"interactive", "exercise", *(["published-only"] if choices.files else [])}

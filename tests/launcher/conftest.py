@@ -1,7 +1,10 @@
+import warnings
+
 import nbformat
 import pytest
 from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook
 
+from hemaclone.io import InputError, Question
 from hemaclone.launcher import files
 
 PARAMETERS = "data = None\ncolumns = None\nunits = None\nscale = 1\ntables = None"
@@ -15,6 +18,14 @@ print("given", columns, units, 10 / scale)
 warnings.warn("Few people")
 people
 """
+
+
+@pytest.fixture
+def python_wording(monkeypatch):
+    """Undo `word_for`, which is meant for a kernel of its own."""
+    monkeypatch.setattr(Question, "wording", Question.wording)
+    monkeypatch.setattr(InputError, "__str__", InputError.__str__)
+    monkeypatch.setattr(warnings, "formatwarning", warnings.formatwarning)
 
 
 @pytest.fixture

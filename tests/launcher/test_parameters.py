@@ -1,13 +1,14 @@
-import warnings
 from pathlib import Path
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from hemaclone.io import Question
+from hemaclone.io import InputError, Question
 from hemaclone.launcher import LauncherError
-from hemaclone.launcher.parameters import choose, flags, word_for
+from hemaclone.launcher.parameters import choose, word_for
+
+pytestmark = pytest.mark.usefixtures("python_wording")
 
 CELL = """
 data = None  # a comment
@@ -18,6 +19,10 @@ seed = 0
 label = "JAK2"
 fetal = True
 tables = None
+"""
+TWO_FILES = """
+data = None; samples = None; scores = None
+columns = None; units = None; options = {"data": {}, "samples": {}}
 """
 
 
@@ -85,8 +90,47 @@ def test_mistakes_are_explained(files, options, message):
         (Question("sheet", choices=("a",)), "run the analysis in Python and pass sheet='a'"),
     ],
 )
-def test_a_question_names_only_an_option_that_the_analysis_takes(question, phrase, monkeypatch):
-    monkeypatch.setattr(Question, "wording", Question.wording)
-    monkeypatch.setattr(warnings, "formatwarning", warnings.formatwarning)
-    word_for(flags("data = None; samples = None; columns = None; units = None; scale = None"))
+def test_a_question_names_only_an_option_that_the_analysis_takes(question, phrase):
+    word_for("data = None; samples = None; columns = None; units = None; scale = None", {})
     assert str(question).endswith(phrase)
+
+
+@pytest.mark.parametrize(
+    ("source", "question", "advice"),
+    [
+        ("a", Question("columns", "age"), " Add --column age=HEADER."),
+        ("b, sheet 'One'", Question("columns", "age"), " Add --column samples:age=HEADER."),
+        ("a", Question("sheet", choices=("One",)), " Add --option sheet=VALUE with 'One'."),
+        ("b", Question("sheet", choices=("One",)), " Add --option samples:sheet=VALUE with 'One'."),
+        (
+            "a",
+            Question("units", "sex", ("m",), codes=("1",)),
+            " Add --unit sex=1=MEANING with 'm'.",
+        ),
+        ("c", Question("columns", "age"), ""),
+    ],
+)
+def test_a_flag_names_the_file_that_it_is_for(source, question, advice):
+    word_for(TWO_FILES, {"data": "folder/a", "samples": "b", "scores": "c"})
+    assert str(InputError("Bad.", source=source, question=question)) == f"{source}: Bad.{advice}"
+
+
+def test_each_file_gets_its_own_options(files):
+    chosen = choose(
+        TWO_FILES,
+        data=["a", "b"],
+        columns=["age=A", "data:person=none", "samples:age=B"],
+        units=["samples:age=months"],
+        options=["sheet=2021", "samples:sheet=Two"],
+    )
+    assert chosen.settings == {
+        "columns": {"age": "A", "person": None},
+        "options": {
+            "data": {"sheet": "2021"},
+            "samples": {"columns": {"age": "B"}, "units": {"age": "months"}, "sheet": "Two"},
+        },
+    }
+    with pytest.raises(LauncherError, match="--data samples=FILE"):
+        choose(TWO_FILES, data=["a"], columns=["samples:age=B"])
+    with pytest.raises(LauncherError, match="'scores' takes no --column"):
+        choose(TWO_FILES, data=["scores=a"], columns=["scores:age=B"])
