@@ -49,6 +49,7 @@ class Study:
     tables: Mapping[str, pd.DataFrame] = field(default_factory=dict)
     cautions: Sequence[str] = ()
     refusal: str = ""
+    questions: Sequence[io.Question] = ()
 
 
 @cache
@@ -73,13 +74,13 @@ def analyse(file: io.Upload, progress: Progress | None = None, **options: Any) -
         tables = {"Attrition": cohort.attrition}
         if notes := [*extract.notes, *cohort.notes]:
             tables["What was read and left out"] = pd.DataFrame({"note": notes})
-        cautions = [*[SIMULATED] * extract.simulated, *extract.losses]
+        cautions = [*[SIMULATED] * extract.simulated, *extract.losses, *cohort.cautions]
         try:
             ehr.require_enough(cohort.people)
         except io.InputError as error:
-            return Study(source, None, tables, cautions, refusal=str(error))
+            return Study(source, None, tables, cautions, str(error), extract.questions)
         summary = Summary.of(ehr.cross_validate(cohort, progress=progress))
-    return Study(source, summary, tables, cautions)
+    return Study(source, summary, tables, cautions, questions=extract.questions)
 
 
 def screening(

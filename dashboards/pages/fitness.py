@@ -80,6 +80,13 @@ class Fits:
         # The shipped genes come from SardiNIA, which would otherwise be counted twice.
         return fitness.fit(self.calls, depth=depth, prior=replace(prior, genes={}))
 
+    @cached_property
+    def left_out(self) -> dict[str, pd.DataFrame]:
+        """Every row that the reader set aside, such as a chromosomal change, under its heading."""
+        if self.reading is None:
+            return {}
+        return {"Rows left out of your file": self.reading.set_aside.rename(columns=str.capitalize)}
+
     def describe(self, result: fitness.Result, depth: float) -> str:
         assumed = "" if self.has_depths else f" Calls with no depth are given {depth:,.0f} reads."
         return f"{self.data.source} Prior from {result.prior.cohort}.{assumed}"
@@ -130,7 +137,7 @@ def one_person(
         cautions=[*result.doubts, *_losses(set_aside), *_early(clones)],
         reading=data.reading,
         figures=figures,
-        tables=filled(tables),
+        tables=filled(tables | fits.left_out),
         downloads={name: clones.assign(to_vaf=vaf, follow_up_depth=next_depth)},
         menus={"person": (fits.people, person)},
     )
@@ -260,7 +267,7 @@ def cohort(*, file: Upload[Fits], vaf: float, cutoff: float, fdr: float, depth: 
             "Genes": plots.genes(result, fewest=_fewest(result.genes), simulated=data.simulated),
             "Growth": plots.growth(result, fdr=fdr, simulated=data.simulated),
         },
-        tables=filled(tables),
+        tables=filled(tables | fits.left_out),
         downloads={name: variants},
     )
 

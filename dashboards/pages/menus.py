@@ -36,12 +36,16 @@ class Preview:
     questions: Sequence[io.Question]
 
     @classmethod
-    def of(cls, table: io.cells.Layout) -> Self:
+    def of(cls, openings: Sequence[io.cells.Layout]) -> Self:
+        """From each time that the reader opened the table."""
+        table = openings[0]
+        wanted = {field.name: field for each in openings for field in each.wanted}
+        taken = {name: column for each in openings for name, column in each.taken.items()}
         shown = range(min(len(table.header), _COLUMNS))
         cells = zip(*(table.text(at, _ROWS).to_pylist() for at in shown), strict=True)
         headers, questions = tuple(dict.fromkeys(table.header)), list(table.questions)
-        for field in table.wanted:
-            if (column := table.taken.get(field.name)) is None:
+        for field in wanted.values():
+            if (column := taken.get(field.name)) is None:
                 continue
             origins = ", ".join(dict.fromkeys(column.origins))
             questions.append(io.Question("columns", field.name, headers, answer=origins))
@@ -49,8 +53,7 @@ class Preview:
                 questions.append(io.Question("units", field.name, units))
             questions += column.questions
         rows = dict(zip(table.rows[:_ROWS], cells, strict=False))
-        fields = [field.name for field in table.wanted]
-        return cls(table.name, list(table.header), rows, fields, questions)
+        return cls(table.name, list(table.header), rows, list(wanted), questions)
 
 
 def label(question: io.Question, code: str | None = None) -> str:

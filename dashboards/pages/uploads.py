@@ -18,6 +18,7 @@ Value = TypeVar("Value")
 
 _TABLE_OPTIONS = ("columns", "units", "sheet")
 _SHEETS_SHOWN = 4
+_OPENINGS = 2  # a reader may open a table twice, but more are the blocks of one long file
 
 # While a page reads a file, the reader's notes and warnings point to that file's menus.
 _IN_PYTHON = io.Question.wording
@@ -94,15 +95,19 @@ class Upload(Generic[Content]):
 
     @contextmanager
     def _watched(self) -> Iterator[None]:
-        tables: dict[str, io.cells.Layout] = {}
+        tables: dict[str, list[io.cells.Layout]] = {}
         noted: list[io.Question] = []
+
+        def keep(table: io.cells.Layout) -> None:
+            if len(same := tables.setdefault(table.name, [])) < _OPENINGS:
+                same.append(table)
 
         def note(question: io.Question) -> str:
             noted.append(question)
             return self._advise(question)
 
         token, self.raised = _wording.set(note), None
-        with io.cells.watching(lambda table: tables.setdefault(table.name, table)):
+        with io.cells.watching(keep):
             try:
                 yield
             except io.InputError as error:
@@ -193,6 +198,8 @@ class Chooser(ui.Upload):
             )
         if error is None:
             return ""
+        if asked and asked.option == "columns":
+            error = error.at(remedy="")  # the menu does what editing the header would
         return error.at(question=asked or error.question).worded(
             lambda question: self._advise(question, is_shown=asked is not None)
         )
@@ -234,7 +241,8 @@ class Chooser(ui.Upload):
         if is_shown and self._can_ask(question):
             if question.codes:
                 return "say in the menus what each code means"
-            return f"{'choose' if question.choices else 'type it'} under “{menus.label(question)}”"
+            how = "choose from the menu" if question.choices else "fill in the box"
+            return f"{how} “{menus.label(question)}”"
         if question.option in ("columns", "units") and self._upload.previews:
             return f"press “{menus.SHOW_ALL}”"
         return f"in a notebook, {_IN_PYTHON(question)}"

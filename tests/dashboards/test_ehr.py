@@ -155,3 +155,17 @@ def test_the_shipped_example_agrees_with_a_refit(tmp_path):
     error = 0.93 * (old["upper_quartile"] - old["lower_quartile"]) * np.sqrt(2 / old["people"])
     assert ((old["median"] - new["median"]).abs() <= 3 * error).all()
     assert shipped.importances.sub(fresh.importances, fill_value=0).abs().max().item() < 0.03
+
+
+def test_a_column_of_one_table_is_settled_with_a_menu(tabs, choose):
+    tabs[0].set(file=template_with(labs=dashboard.TEMPLATE["labs"].replace("value", "RES")))
+    assert "Choose from the menu “Column for value in labs”" in tabs[0].error
+    choose(tabs[0], "file", {"Column for value in labs": "RES"})
+    assert tabs[0].error is None and "Attrition" in tabs[0].result.tables
+
+
+def test_an_exclusion_that_could_not_run_is_named(tabs, monkeypatch):
+    monkeypatch.delitem(dashboard.TEMPLATE, "drugs")
+    tabs[0].set(file=template_with())
+    expected = ehr.select_cohort(ehr.read(template_with())).cautions
+    assert expected and set(expected) <= set(tabs[0].result.cautions)

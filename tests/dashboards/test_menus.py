@@ -45,7 +45,7 @@ def column(tab, name):
 def test_the_advice_works_when_followed(choose):
     tab = mpn.tabs()[1]
     tab.set(file=io.Upload("odd.csv", b"when,vaf\n34,0.2\n63,0.3\n37,0.08\n"))
-    choose(tab, "file", {re.search("hoose under “(.+?)”", tab.error)[1]: "when"})
+    choose(tab, "file", {re.search("hoose from the menu “(.+?)”", tab.error)[1]: "when"})
     assert tab.error is None and "3 patients" in tab.result.source
 
 
@@ -124,7 +124,7 @@ def test_a_note_names_a_menu_and_brings_it_up(choose):
         return pd.DataFrame({"note": [note]})
 
     tab = table_tab(b"", reader=reader)
-    assert column(tab, "note") == ["To be sure, choose under “Scale”."]
+    assert column(tab, "note") == ["To be sure, choose from the menu “Scale”."]
     assert str(io.Question("scale", choices=("log",))) == "pass scale='log'"
     choose(tab, "file", {"Scale": "log"})
     assert column(tab, "note") == ["log"]
@@ -138,7 +138,7 @@ def test_a_warning_stands_beside_the_menu_that_settles_it(choose):
         return table.finish(table.take_all(FIELDS))
 
     tab = table_tab(b"size,when\n1,50\n", reader=reader)
-    assert tab.error is None and "choose under “Column for age”" in shown(tab)
+    assert tab.error is None and "choose from the menu “Column for age”" in shown(tab)
     choose(tab, "file", {"Column for age": "when"})
     assert column(tab, "age") == [50] and "caution" not in shown(tab)
 
@@ -175,3 +175,30 @@ def test_the_second_tab_keeps_the_answers_for_the_same_file(choose):
     choose(one, "file", {"Column for age": "x"})
     cohort.set(file=file)
     assert cohort.error is None and labels(cohort) == ["Column for age"]
+
+
+def test_the_ukctocs_calls_reach_each_womans_trajectories_by_menus_alone(choose, data_dir):
+    files = sorted(data_dir.glob("ukctocs/*variants_calls*.csv"))
+    if not files:
+        pytest.skip("the UKCTOCS calls are not among the published cohorts here")
+    tab, published = fitness.tabs()[0], pd.read_csv(files[0])
+    tab.set(file=io.Upload("calls.csv", files[0].read_bytes()))
+    for answer in ("age_sample_taken", "C92_002 in C92_002_s1"):
+        choose(tab, "file", {re.search("hoose from the menu “(.+?)”", tab.error)[1]: answer})
+    assert tab.error is None
+
+    women = published["sample name"].str.rpartition("_")[0]
+    is_chromosomal = published["AA_change"].isna() & published["start"].isna()
+    left_out = tab.result.tables["Rows left out of your file"]
+    assert (
+        list(left_out["Row"]) == list(published.index[is_chromosomal] + 2) and len(left_out) == 38
+    )
+    assert left_out["Reason"].str.contains("chromosome").all()
+    assert set(tab.controls["person"].widget.options) == set(women[~is_chromosomal])
+    for woman in ("C92_002", women[~is_chromosomal].iloc[-1]):
+        tab.set(person=woman)
+        [clones], theirs = (
+            tab.result.downloads.values(),
+            published[(women == woman) & ~is_chromosomal],
+        )
+        assert clones["visits"].sum() == len(theirs) and "Trajectories" in tab.result.figures

@@ -55,7 +55,7 @@ def test_a_table_is_scored_once_both_files_are_there(choose):
     assert tab.result.answer == "Now choose the table of variants."
     odd = people.VARIANTS.rename(columns={"vaf": "How big"})
     tab.set(variants=upload("v.csv", odd))
-    assert "choose under “Column for VAF”" in tab.error
+    assert "Choose from the menu “Column for VAF”" in tab.error
     assert not tab.controls["people"].card.menus
     choose(tab, "variants", {"Column for VAF": "How big"})
     (full,), (shown,) = tab.result.downloads.values(), tab.result.tables.values()

@@ -140,3 +140,13 @@ def test_an_upload_is_reclustered_once_and_loses_nobody():
     assert not steps
     tab.compute(**values | {"edge_penalty": 1024})
     assert steps[-1][0] == steps[-1][1]
+
+
+def test_a_column_for_the_diagnosis_or_a_count_can_be_added_with_menus(choose):
+    tab, table = dashboard.tabs()[1], cohorts.template()
+    tab.set(file=upload(table))
+    expected = tab.result.downloads["Each patient"]
+    tab.set(file=upload(table.rename(columns={"diagnosis": "Label", "platelets": "Cells"})))
+    for field, header in (("diagnosis", "Label"), ("platelets", "Cells")):
+        choose(tab, "file", {"Add a column for": field, f"Column for {field}": header})
+    assert tab.result.downloads["Each patient"].equals(expected)
