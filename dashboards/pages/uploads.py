@@ -36,8 +36,8 @@ class Upload(Generic[Content]):
     ----------
     previews
         The tables that the reader opened, whether or not it went on to fail.
-    raised, doubts
-        The error that stopped it, and those that it only warned of.
+    doubts
+        What it warned of, and went on without.
     noted, inferred
         The questions that it left open, and those that it settled for itself.
     """
@@ -52,7 +52,7 @@ class Upload(Generic[Content]):
         self.file, self.name = file, file.name if file else ""
         self._reader, self._options, self._advise = reader, options, advise
         self.previews: Sequence[menus.Preview] = ()
-        self.raised: io.InputError | None = None
+        self._raised: io.InputError | None = None
         self.doubts: Sequence[io.InputError] = ()
         self.noted: Sequence[io.Question] = ()
         self.inferred: Sequence[io.Question] = ()
@@ -81,8 +81,12 @@ class Upload(Generic[Content]):
             self._steps[step] = known
         return known[arguments]
 
+    def has_raised(self, error: io.InputError) -> bool:
+        """Whether this error stopped this file's reader."""
+        return self._raised is not None and self._raised.problem == error.problem
+
     def _read(self, *others: Hashable, **reporting: Any) -> Content:
-        with self._watched():
+        with self._watched([each for each in others if isinstance(each, Upload)]):
             content = self._reader(self.file, *others, **self._options, **reporting)
         record = io.Reading.of(content) or getattr(content, "reading", None) or content
         if not isinstance(record, pd.DataFrame):
@@ -94,7 +98,7 @@ class Upload(Generic[Content]):
         return content
 
     @contextmanager
-    def _watched(self) -> Iterator[None]:
+    def _watched(self, others: Sequence["Upload[Any]"]) -> Iterator[None]:
         tables: dict[str, list[io.cells.Layout]] = {}
         noted: list[io.Question] = []
 
@@ -106,12 +110,14 @@ class Upload(Generic[Content]):
             noted.append(question)
             return self._advise(question)
 
-        token, self.raised = _wording.set(note), None
+        token, self._raised = _wording.set(note), None
         with io.cells.watching(keep):
             try:
                 yield
             except io.InputError as error:
-                self.raised = error.at()  # a copy, whose traceback holds no table
+                if any(other.has_raised(error) for other in others):
+                    raise
+                self._raised = error.at()  # a copy, whose traceback holds no table
                 if self.file and not tables and error.question and error.question.option == "sheet":
                     for sheet in error.question.choices[:_SHEETS_SHOWN]:
                         with suppress(io.InputError):
@@ -178,9 +184,14 @@ class Chooser(ui.Upload):
         if not (upload := self._upload):
             return 0
         field = error.question.field if error.question else error.field
-        has_field = any(field in table.fields for table in upload.previews)
-        is_named = (error.source or "").startswith(upload.name)
-        return 1 + 4 * has_field + 2 * is_named + self._has_raised(error)
+        # Each sign outweighs all that follow it. One workbook may hold both of a tab's tables.
+        signs = (
+            (error.source or "").startswith(upload.name),
+            any(table.name == error.source for table in upload.previews),
+            any(field in table.fields for table in upload.previews),
+            upload.has_raised(error),
+        )
+        return 1 + sum(sign << place for place, sign in enumerate(reversed(signs)))
 
     def follow(self, error: io.InputError | None) -> str:
         upload, asked = self._upload, self._question(error)
@@ -211,9 +222,6 @@ class Chooser(ui.Upload):
         self._upload = Upload(None, self._reader, {}, self._advise)
         super()._changed()
 
-    def _has_raised(self, error: io.InputError) -> bool:
-        return self._upload.raised is not None and self._upload.raised.problem == error.problem
-
     def _can_ask(self, question: io.Question) -> bool:
         return menus.has_menu(question) and question.option not in self._without
 
@@ -222,7 +230,7 @@ class Chooser(ui.Upload):
         if error is None or (question := error.question) is None:
             return None
         previews = self._upload.previews
-        is_own = self._has_raised(error)
+        is_own = self._upload.has_raised(error)
         if question.codes and not menus.has_menu(question):  # so many that the column is wrong
             question = io.Question("columns", question.field)
         if question.option == "columns" and question.field and not (is_own and question.choices):

@@ -9,7 +9,7 @@ from nbclient.exceptions import DeadKernelError
 from nbformat import NotebookNode
 
 from hemaclone.launcher import LauncherError
-from hemaclone.launcher.parameters import cell_of, flags
+from hemaclone.launcher.parameters import cell_of
 
 # Errors whose message already tells the user what to do.
 _EXPLAINED = ("InputError", "NotFetched")
@@ -34,9 +34,9 @@ class ThisPython(AsyncKernelManager):
 
 def execute(notebook: NotebookNode, parameters: dict[str, Any]) -> NotebookNode:
     """Return a copy of the notebook, run with these parameters. A terminal shows its progress."""
-    cell = cell_of(notebook)
-    files = {name: parameters[name] for name in parameters if flags(cell).get(name) == "--data"}
-    wording = f"import hemaclone.launcher.parameters as _; _.word_for({cell!a}, {files!a})"
+    files = {name: value for name, value in parameters.items() if isinstance(value, str | dict)}
+    arguments = f"{cell_of(notebook)!a}, {files!a}"
+    wording = f"import hemaclone.launcher.parameters as _; _.word_for({arguments})"
     try:
         return papermill.execute_notebook(
             notebook,

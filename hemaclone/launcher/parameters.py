@@ -40,18 +40,27 @@ def flags(cell: str) -> dict[str, str]:
     return {name: _RESERVED.get(name, "--data" if name in files else "--set") for name in names}
 
 
-def word_for(cell: str, files: Mapping[str, str]) -> None:
+def word_for(cell: str, parameters: Mapping[str, Any]) -> None:
     """Have a report's kernel word its remedies and warnings for someone at the command line."""
     as_flag = partial(_as_flag, cell, io.Question.wording)
-    names = {Path(file).name: name for name, file in files.items()}
 
     def message(error: io.InputError) -> str:
-        file = names.get((error.source or "").partition(", sheet ")[0])
-        return error.worded(partial(as_flag, file))
+        return error.worded(partial(as_flag, _file_of(error.source or "", cell, parameters)))
 
     io.Question.wording = partial(as_flag, None)
     io.InputError.__str__ = message  # type: ignore[method-assign, assignment]
     warnings.formatwarning = lambda message, *_, **__: f"Warning: {message}\n"
+
+
+def _file_of(source: str, cell: str, parameters: Mapping[str, Any]) -> str | None:
+    """The notebook's name for the file that an error is about."""
+    name, _, sheet = source.partition(", sheet ")
+    files = [file for file in parameters if flags(cell).get(file) == "--data"]
+    files = [file for file in files if Path(parameters[file]).name == name]
+    # One workbook may hold two of the tables. One with no sheet yet is the one to be asked for it.
+    sheets = {file: parameters.get("options", {}).get(file, {}).get("sheet") for file in files}
+    same = [file for file in files if (quoted(sheets[file]) if sheets[file] else "") == sheet]
+    return next(iter(same + files), None)
 
 
 def _as_flag(cell: str, in_python: Any, file: str | None, question: io.Question) -> str:

@@ -1,5 +1,6 @@
 import subprocess
 import sys
+from io import BytesIO
 
 import pandas as pd
 import pytest
@@ -102,6 +103,20 @@ def test_columns_are_named_for_each_file(uploaded, choose):
     choose(uploaded, "people", {"Add a column for": "MCV", "Column for MCV": "Size"})
     result = answered(uploaded)
     assert "Person made-up" in result.answer and "MCV (fL) 94" in result.source
+
+
+@pytest.mark.filterwarnings("ignore::hemaclone.io.SetAsideWarning")
+def test_one_workbook_can_hold_both_tables(uploaded, choose):
+    content = BytesIO()
+    with pd.ExcelWriter(content) as book:
+        for name, table in (("A", VARIANTS), ("B", VARIANTS), ("C", PEOPLE), ("D", PEOPLE)):
+            table.to_excel(book, sheet_name=name, index=False)
+    file = io.Upload("book.xlsx", content.getvalue())
+    uploaded.set(variants=file, people=file)
+    choose(uploaded, "variants", {"Sheet": "B"})
+    assert "Sheet" in uploaded.error
+    choose(uploaded, "people", {"Sheet": "D"})
+    assert "MCV (fL) 94" in answered(uploaded).source
 
 
 def test_the_landing_page_begins_here_and_has_a_small_picture_of_each_dashboard():

@@ -115,6 +115,13 @@ def test_a_flag_names_the_file_that_it_is_for(source, question, advice):
     assert str(InputError("Bad.", source=source, question=question)) == f"{source}: Bad.{advice}"
 
 
+def test_two_tables_of_one_workbook_are_told_apart_by_their_sheets():
+    word_for(TWO_FILES, {"data": "a", "samples": "a", "options": {"data": {"sheet": "One"}}})
+    sheet, age = Question("sheet", choices=("Two",)), Question("columns", "age")
+    assert "samples:sheet=" in str(InputError("Bad.", source="a", question=sheet))
+    assert "--column age=" in str(InputError("Bad.", source="a, sheet 'One'", question=age))
+
+
 def test_each_file_gets_its_own_options(files):
     chosen = choose(
         TWO_FILES,
