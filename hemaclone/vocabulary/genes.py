@@ -80,8 +80,8 @@ DRIVER_GENES = {
 }
 """The commonest genes of myeloid panels, whose names can be taken for genes wherever they stand."""
 
-# A number, a date, or a phrase. Some real symbols, such as 7SK, do begin with a digit.
-_NO_SYMBOL = re.compile(r"[^A-Z]*|\d\d?-[A-Z]{3}(-\d+)?|.*[\s=<>%?()].*|_*UNKNOWN_*")
+# A number, a date, a phrase, dist=10 or del(5q). Some real symbols, like 7SK, begin with a digit.
+_NO_SYMBOL = re.compile(r"[\d.%<>+-]*|\d\d?-[A-Z]{3}(-\d+)?|.*[\s?].*|\w+[=(].*")
 
 
 def normalise_gene(text: str) -> str | None:

@@ -158,8 +158,9 @@ def _take_gene(table: Table) -> dict[str, pd.Categorical]:
         table.refuse(rows(is_id), fields.GENE, problem, "Add a column 'symbol'", other_column)
     is_date = names.str.fullmatch(_DATE)  # MARCH1 or SEPT2 once, and no myeloid driver
     is_junk = pd.isna(np.array(symbols, object)) & ~is_date & ~is_none
-    remedy = "Write the symbol alone, with any change in a column 'variant'"
-    table.refuse(rows(is_junk), fields.GENE, "is not a gene's symbol.", remedy, other_column)
+    problem = "is not a gene's symbol. Write the symbol alone, with any change in another column."
+    question = other_column if is_junk.mean() > 0.5 else None
+    table.refuse(rows(is_junk), fields.GENE, problem, question=question)
     table.set_aside(rows(is_date), "a gene's symbol that a spreadsheet turned into a date")
     return {"gene": relabel(texts.codes, symbols)}
 
