@@ -242,11 +242,14 @@ def name_codes(
             stated, code = prefix, rest.strip(": ")
         system = known_system(stated) or key(stated).upper()
         code = re.sub(r"^(\d+),(\d+)$", r"\1.\2", code)  # a spreadsheet took it for a number
-        form = system_by_form(table, code)
+        form, pieces = system_by_form(table, code), re.split(r" *[;,|] *", code)
+        if sum(system_by_form(table, piece) != OTHER for piece in pieces) > 1:
+            problem = f"{quoted(code)} holds several codes, of which none would be matched."
+            raise io.InputError(problem, source=table, remedy="Give each code a row of its own")
         if system in ("", "ICD") or (system, form) == ("HCPCS", "CPT4"):  # HCPCS includes CPT
             system = form
         elif re.search(r"[;,|]", code) or (table == "diagnoses" and {system, form} == _ICD):
-            system = OTHER  # several codes, or one of the other revision: no list would match it
+            system = OTHER  # free text, or a code of the other revision: no list would match it
         found.append((system, code))
     revisions = {system for system, _ in found} & _ICD
     either = {"V": "ICD9", "E": "ICD10"}  # the commoner meaning: history, and metabolic disease

@@ -254,13 +254,19 @@ def test_codes_with_and_without_a_version(tmp_path):
 
 
 def test_a_code_that_belies_its_system_is_not_taken_for_a_healthy_one():
-    stated = [("ICD10", "I10; C92.0"), ("9", "C920"), ("http://snomed.info/sct", "91861009")]
+    stated = [("ICD10", "Leukaemia, acute"), ("9", "C920"), ("http://snomed.info/sct", "91861009")]
     assert [system for system, _ in name_codes("diagnoses", stated, [])] == [
         "OTHER",
         "OTHER",
         "SNOMED",
     ]
     assert name_codes("procedures", [("HCPCS", "38221")], []) == [("CPT4", "38221")]
+
+
+@pytest.mark.parametrize("cell", ["I10; C92.0", "4019|20500", "I10,C92.0"])
+def test_several_codes_in_a_cell_are_refused(cell):
+    with pytest.raises(io.InputError, match="Give each code a row of its own"):
+        name_codes("diagnoses", [("", cell)], [])
 
 
 def test_a_code_can_mean_that_the_sex_is_unknown(tmp_path):
