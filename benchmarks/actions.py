@@ -135,9 +135,20 @@ def _tab_cases(package, place, layout):
         widget = tab.controls[name].widget
         return partial(_act, tab, partial(setattr, widget, "value", _next_value(widget)))
 
+    def answer(data):
+        """Confirm in a menu what the reader took, which reads the file again."""
+        upload(data)()
+        card = data[title].controls[next(iter(files))].card
+        card.button.clicks += 1
+        firsts = {next(iter(menu.widget.options)): menu for menu in card.menus.values()}
+        first = next(text for text in firsts if text.endswith(" (as read)"))
+        menu, taken = firsts[first], first.removesuffix(" (as read)")
+        return partial(_act, data[title], partial(menu.set, taken))
+
     yield Case(f"{title}: open", opening, scales=False)
     if files:
         yield Case(f"{title}: upload", upload)
+        yield Case(f"{title}: answer a menu", answer)
     for name, control in layout.controls.items():
         if not isinstance(control, ui.Upload):
             yield Case(f"{title}: {name}", partial(move, name), scales=bool(files))

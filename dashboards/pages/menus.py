@@ -64,6 +64,8 @@ def label(question: io.Question, code: str | None = None) -> str:
     name = option[0].upper() + option[1:]
     if not field:
         return name
+    if "day first" in question.choices:
+        return f"Order of {field}"
     lead = {"columns": "Column for", "units": "Unit of"}.get(option, f"{name} for")
     return f"{lead} {field}"
 
@@ -101,7 +103,7 @@ class Card:
         """The answers, as the reader's keywords."""
         options: dict[str, Any] = {}
         for (option, field), answers in self._answers.items():
-            codes = self._answered[option, field].codes
+            codes = _codes(self._answered[option, field])
             if any(code not in answers for code in codes or [None]):
                 continue  # half a coding would leave the other codes their usual meanings
             value = ", ".join(f"{code}={answers[code]}" for code in codes) or answers[None]
@@ -152,7 +154,7 @@ class Card:
         self.menus = {
             label(question, code): self._menu(question, code)
             for question in questions.values()
-            for code in question.codes or [None]
+            for code in _codes(question) or [None]
         }
         if is_open and (adder := self._adder(questions)):
             self.menus[ANOTHER] = adder
@@ -239,6 +241,12 @@ class Card:
 
 def _by_topic(questions: Iterable[io.Question]) -> dict[Topic, io.Question]:
     return {(each.option, each.field): each for each in questions if has_menu(each)}
+
+
+def _codes(question: io.Question) -> Sequence[str]:
+    """The codes to ask about. A word that is itself a choice is plain, but a number never is."""
+    plain = {choice.casefold() for choice in question.choices if choice.isalpha()}
+    return [code for code in question.codes if code.casefold() not in plain] or question.codes
 
 
 def _spoken(field: str) -> str:

@@ -48,7 +48,7 @@ def word_for(cell: str, parameters: Mapping[str, Any]) -> None:
         return error.worded(partial(as_flag, _file_of(error.source or "", cell, parameters)))
 
     io.Question.wording = partial(as_flag, None)
-    io.InputError.__str__ = message  # type: ignore[method-assign, assignment]
+    io.InputError.__str__ = message  # type: ignore[method-assign]
     warnings.formatwarning = lambda message, *_, **__: f"Warning: {message}\n"
 
 

@@ -80,6 +80,13 @@ def test_half_a_coding_is_never_used(choose):
     assert given == [None, {"event": "0=dead, 1=alive"}]
 
 
+def test_only_the_codes_in_doubt_are_asked(choose):
+    tab = table_tab(b"size,sex\n1,Male\n2,x\n")
+    assert labels(tab) == ["In sex, 'x' means"]
+    choose(tab, "file", {"In sex, 'x' means": "female"})
+    assert column(tab, "sex") == ["male", "female"]
+
+
 def test_a_clean_file_shows_no_menu_but_all_can_be_changed(choose):
     tab = table_tab(b"size,vaf,other,when\n1,12,0.5,600\n2,30,0.2,720\n")
     assert tab.error is None and labels(tab) == [] and "<table>" not in shown(tab)
