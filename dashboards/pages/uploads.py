@@ -253,4 +253,6 @@ class Chooser(ui.Upload):
             return f"{how} “{menus.label(question)}”"
         if question.option in ("columns", "units") and self._upload.previews:
             return f"press “{menus.SHOW_ALL}”"
+        if question.option == "columns" and question.field:  # none to choose from, as in a VCF
+            return ""
         return f"in a notebook, {_IN_PYTHON(question)}"

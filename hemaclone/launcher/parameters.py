@@ -80,6 +80,8 @@ def _as_flag(cell: str, in_python: Any, file: str | None, question: io.Question)
     if question.example is not None:
         verb = "say what codes mean with" if question.codes else "add"
         return f"{verb}, for example, {flag} {shlex.quote(name)}={shlex.quote(question.example)}"
+    if question.option == "columns" and not question.choices:  # as in a VCF
+        return ""
     value = ", ".join(f"{code}=MEANING" for code in question.codes)
     value = value or _PLACEHOLDERS.get(flag, "VALUE")
     # A file's columns are many, and the problem has named those that matter.

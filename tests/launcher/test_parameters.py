@@ -98,8 +98,8 @@ def test_a_question_names_only_an_option_that_the_analysis_takes(question, phras
 @pytest.mark.parametrize(
     ("source", "question", "advice"),
     [
-        ("a", Question("columns", "age"), " Add --column age=HEADER."),
-        ("b, sheet 'One'", Question("columns", "age"), " Add --column samples:age=HEADER."),
+        ("a", Question("columns", "age", ("x",)), " Add --column age=HEADER."),
+        ("b, sheet 'One'", Question("columns", "age", ("x",)), " Add --column samples:age=HEADER."),
         ("a", Question("sheet", choices=("One",)), " Add --option sheet=VALUE with 'One'."),
         ("b", Question("sheet", choices=("One",)), " Add --option samples:sheet=VALUE with 'One'."),
         (
@@ -107,7 +107,8 @@ def test_a_question_names_only_an_option_that_the_analysis_takes(question, phras
             Question("units", "sex", ("m",), codes=("1",)),
             " Add --unit sex=1=MEANING with 'm'.",
         ),
-        ("c", Question("columns", "age"), ""),
+        ("a", Question("columns", "age"), ""),
+        ("c", Question("columns", "age", ("x",)), ""),
     ],
 )
 def test_a_flag_names_the_file_that_it_is_for(source, question, advice):
@@ -117,7 +118,7 @@ def test_a_flag_names_the_file_that_it_is_for(source, question, advice):
 
 def test_two_tables_of_one_workbook_are_told_apart_by_their_sheets():
     word_for(TWO_FILES, {"data": "a", "samples": "a", "options": {"data": {"sheet": "One"}}})
-    sheet, age = Question("sheet", choices=("Two",)), Question("columns", "age")
+    sheet, age = Question("sheet", choices=("Two",)), Question("columns", "age", ("x",))
     assert "samples:sheet=" in str(InputError("Bad.", source="a", question=sheet))
     assert "--column age=" in str(InputError("Bad.", source="a, sheet 'One'", question=age))
 
