@@ -1,5 +1,5 @@
-# Needs only make and Python 3.11 or later. Choose another with `make PYTHON=python3.13 ...`.
-PYTHON ?= python3
+# Needs only make and the Python of .python-version. Name yours with `make PYTHON=/path/to/python ...`.
+PYTHON ?= python$(shell cat .python-version)
 BIN := .venv/bin
 INSTALLED := .venv/.installed
 
@@ -49,9 +49,9 @@ docs: $(INSTALLED) ## Renew the API reference from the docstrings
 install: $(INSTALLED) ## Create or update .venv, as the other targets do when they need to
 
 # An environment made by uv has no pip, hence ensurepip.
-$(INSTALLED): pyproject.toml
-	@$(PYTHON) -c "import sys; sys.version_info >= (3, 11) or sys.exit( \
-		'hemaclone needs Python 3.11 or later. Name one, as in: make PYTHON=python3.12')"
+$(INSTALLED): pyproject.toml .python-version
+	@$(PYTHON) -c "import sys; sys.exit(sys.version_info < (3, 14))" || \
+		{ echo "hemaclone needs Python 3.14. Name it, as in: make PYTHON=/path/to/python"; exit 1; }
 	test -x $(BIN)/python || $(PYTHON) -m venv .venv
 	$(BIN)/python -m pip --version >/dev/null 2>&1 || $(BIN)/python -m ensurepip
 	$(BIN)/python -m pip install --disable-pip-version-check --editable ".[test,lint]"

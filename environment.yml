@@ -4,8 +4,7 @@ channels:
   - conda-forge
   - nodefaults
 dependencies:
-  - python>=3.11
-  - bokeh>=3.9,<3.10
+  - python>=3.14
   - charset-normalizer>=3.4
   - holoviews>=1.23,<1.24
   - ipykernel>=6.29
@@ -17,7 +16,6 @@ dependencies:
   - latex2mathml>=3.77
   - lazy-loader>=0.4
   - lifelines>=0.30.3
-  - linkify-it-py<3
   - markdown-it-py>=3
   - matplotlib-base>=3.9
   - mdit-py-plugins>=0.4
@@ -25,8 +23,7 @@ dependencies:
   - networkx>=3.4
   - numba>=0.62
   - numpy>=2.0
-  - pandas>=2.2,<3
-  - panel>=1.9,<1.10
+  - pandas>=2.3.3,<3
   - papermill>=2.6
   - pooch>=1.8
   - pyarrow>=18
@@ -44,5 +41,7 @@ dependencies:
   - xlsxwriter>=3.2
   - pip
   - pip:
+      - bokeh>=3.10,<3.11 # newer than conda-forge has
+      - panel>=1.12,<1.13 # likewise
       - gseapy>=1.3.1,<2 # not on conda-forge
       - . # hemaclone itself; conda-forge has supplied the rest
