@@ -88,11 +88,11 @@ def constant_docstring(module: ModuleType, name: str) -> str:
     # A package may export a constant that is the vocabulary's.
     for file in [*sorted(folder.rglob("*.py")), *sorted(folder.parent.glob("vocabulary/*.py"))]:
         text = file.read_text("utf-8")
-        if not re.search(rf"^{name}\b", text, flags=re.MULTILINE):
+        if not re.search(rf"^(type )?{name}\b", text, flags=re.MULTILINE):
             continue
         body = ast.parse(text).body
         for node, after in pairwise(body):
-            if re.match(rf"{name}\b", ast.unparse(node)) and isinstance(after, ast.Expr):
+            if re.match(rf"(type )?{name}\b", ast.unparse(node)) and isinstance(after, ast.Expr):
                 return inspect.cleandoc(getattr(after.value, "value", ""))
     return ""
 

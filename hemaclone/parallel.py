@@ -13,13 +13,10 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager, closing, contextmanager
 from contextvars import ContextVar
 from functools import cache
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 from threadpoolctl import ThreadpoolController
-
-Task = TypeVar("Task")
-Result = TypeVar("Result")
 
 Seed = int | np.random.Generator | None
 Progress = Callable[[int, int], object]
@@ -58,7 +55,7 @@ def cluster(client: Any) -> Iterator[None]:
         _client.reset(token)
 
 
-def run(
+def run[Task, Result](
     function: Callable[[Task], Result],
     tasks: Iterable[Task],
     *,
@@ -95,7 +92,7 @@ def run(
     return results
 
 
-def run_seeded(
+def run_seeded[Task, Result](
     function: Callable[[Task, np.random.Generator], Result],
     tasks: Iterable[Task],
     *,
@@ -119,7 +116,7 @@ def run_seeded(
     return run(lambda pair: function(*pair), pairs, threads=threads, progress=progress, local=local)
 
 
-def with_pauses(items: Iterable[Task]) -> Iterator[Task]:
+def with_pauses[Task](items: Iterable[Task]) -> Iterator[Task]:
     """Yield the items, and every 2 ms let another thread run.
 
     Tiny NumPy calls drop the GIL and retake it before a waiting thread has woken. A long loop of
@@ -138,7 +135,7 @@ def one_blas_thread() -> AbstractContextManager[object]:
     return _libraries().limit(limits=1, user_api="blas")
 
 
-def _on_threads(function: Callable[[Task], Any], tasks: Sequence[Task], threads: int) -> Any:
+def _on_threads[Task](function: Callable[[Task], Any], tasks: Sequence[Task], threads: int) -> Any:
     workers = min(threads, len(tasks))
     pool = ThreadPoolExecutor(max(workers, 1), initializer=_is_worker.set, initargs=(True,))
     try:
@@ -148,7 +145,7 @@ def _on_threads(function: Callable[[Task], Any], tasks: Sequence[Task], threads:
         pool.shutdown(cancel_futures=True)
 
 
-def _on_cluster(function: Callable[[Task], Any], tasks: Sequence[Task], client: Any) -> Any:
+def _on_cluster[Task](function: Callable[[Task], Any], tasks: Sequence[Task], client: Any) -> Any:
     import cloudpickle  # comes with Dask
 
     # As bytes, Dask does not search them for its own keys, and a repeated batch starts its random

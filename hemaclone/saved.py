@@ -5,7 +5,7 @@ import os
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, NoReturn, TypeVar, get_args
+from typing import Any, NoReturn, get_args
 
 from hemaclone import io
 
@@ -13,7 +13,6 @@ MAX_BYTES = 200_000_000
 SHIPPED = Path(__file__).parent / "models"
 """The folder of the models that come with the package."""
 
-Model = TypeVar("Model")
 Content = dict[str, Any]
 Layout = Any
 """What a part of a file must look like. It is one of these:
@@ -76,7 +75,7 @@ def save(
         temporary.write_text(text + "\n", encoding="utf-8")
 
 
-def load(
+def load[Model](
     path: str | os.PathLike[str],
     kind: str,
     build: Callable[..., Model],

@@ -39,7 +39,7 @@ def even_levels(count: int) -> NDArray[np.float64]:
     return (np.arange(count) + 0.5) / count
 
 
-def name_gaps(is_missing: "pd.DataFrame") -> np.ndarray:
+def name_gaps(is_missing: pd.DataFrame) -> np.ndarray:
     """Return the marked columns of each row, as text. Each distinct pattern is spelt once."""
     packed = np.ascontiguousarray(np.packbits(is_missing.to_numpy(bool), axis=1))
     # A single byte sorts several times faster as a number.

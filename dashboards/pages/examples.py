@@ -3,15 +3,12 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cache
-from typing import Generic, TypeVar
 
 from hemaclone import datasets, io
 
-Content = TypeVar("Content")
-
 
 @dataclass(frozen=True, eq=False)
-class Data(Generic[Content]):
+class Data[Content]:
     """What a tab works on, and a sentence on where it comes from. Only a file has a `reading`."""
 
     content: Content
@@ -25,7 +22,7 @@ class Data(Generic[Content]):
         return " (simulated)" if self.simulated else ""
 
 
-def example(
+def example[Content](
     cohorts: Sequence[str],
     *,
     published: tuple[str, Callable[[], Content]],

@@ -1,7 +1,5 @@
 """The fitness dashboard: one person's clones and their future, or what each filter keeps."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from dataclasses import replace
 from functools import cache, cached_property, lru_cache, partial

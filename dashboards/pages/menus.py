@@ -110,7 +110,7 @@ class Card:
             options[option] = value if field is None else options.get(option, {}) | {field: value}
         return options
 
-    def restart(self, name: str | None, like: "Card | None" = None) -> None:
+    def restart(self, name: str | None, like: Card | None = None) -> None:
         """Forget all about the last file. Another card may have the answers for this one."""
         self._answered = dict(like._answered) if like else {}
         self._answers = {k: dict(v) for k, v in like._answers.items()} if like else {}

@@ -1,7 +1,5 @@
 """The person dashboard: one person's visits, typed or uploaded, with every finding about them."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import cache, lru_cache, partial

@@ -1,14 +1,12 @@
 """The labels, controls and small habits that several pages have in common."""
 
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any, TypeVar
+from typing import Any
 
 import pandas as pd
 
 from hemaclone import io, ui
 from hemaclone.text import listed
-
-Value = TypeVar("Value")
 
 SMALL_LIMIT = 5_000_000  # bytes, for a table of people or of their variants
 SEXES = {"Male": "male", "Female": "female"}
@@ -27,7 +25,9 @@ def depth_slider(label: str, help: str, value: float = 1000) -> ui.Slider:
     return ui.Slider(f"Depth of {label} (reads)", help, values=depths, value=value)
 
 
-def read_box(label: str, reader: Callable[..., Value], text: str | None, **options: Any) -> Value:
+def read_box[Value](
+    label: str, reader: Callable[..., Value], text: str | None, **options: Any
+) -> Value:
     """Read the text of one box. A complaint begins with its label."""
     try:
         return reader(text or "", **options)

@@ -5,16 +5,13 @@ from collections.abc import Callable, Collection, Hashable, Iterator, Mapping, S
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from dataclasses import replace
-from typing import Any, Generic, TypeVar
+from typing import Any
 from weakref import WeakSet, WeakValueDictionary
 
 import pandas as pd
 
 from hemaclone import io, ui
 from pages import menus
-
-Content = TypeVar("Content")
-Value = TypeVar("Value")
 
 _TABLE_OPTIONS = ("columns", "units", "sheet")
 _SHEETS_SHOWN = 4
@@ -26,7 +23,7 @@ _wording = ContextVar("wording", default=_IN_PYTHON)
 io.Question.wording = lambda question: _wording.get()(question)
 
 
-class Upload(Generic[Content]):
+class Upload[Content]:
     """A file with its reader, the options to read it by, and all that has been worked out from it.
 
     It is one visitor's, and lasts until they change the file or an answer. It is false while they
@@ -67,7 +64,7 @@ class Upload(Generic[Content]):
         with self._lock:
             return self.recall(self._read, *others, **reporting)
 
-    def recall(
+    def recall[Value](
         self, step: Callable[..., Value], /, *arguments: Hashable, most: int = 1, **fixed: Any
     ) -> Value:
         """Return ``step(*arguments, **fixed)``, and keep that step's `most` recent answers.
@@ -98,7 +95,7 @@ class Upload(Generic[Content]):
         return content
 
     @contextmanager
-    def _watched(self, others: Sequence["Upload[Any]"]) -> Iterator[None]:
+    def _watched(self, others: Sequence[Upload[Any]]) -> Iterator[None]:
         tables: dict[str, list[io.cells.Layout]] = {}
         noted: list[io.Question] = []
 
@@ -158,7 +155,7 @@ class Chooser(ui.Upload):
         offers: Sequence[io.Question] = (),
         without: Collection[str] = (),
         labels: Mapping[str, str] | None = None,
-        twin: "Chooser | None" = None,
+        twin: Chooser | None = None,
         **chooser: Any,
     ) -> None:
         super().__init__(label, help, **chooser)

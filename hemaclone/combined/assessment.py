@@ -153,7 +153,7 @@ class Assessment(Displayed):
         }
         return {name: table for name, table in parts.items() if table is not None}
 
-    def shortened(self, years: int) -> "Assessment":
+    def shortened(self, years: int) -> Assessment:
         """The same, with only the first `years` of the forecast and the outlook."""
         if self.forecast is None:
             return self

@@ -35,7 +35,7 @@ def screen_panel(
     genes: str | Iterable[str],
     *,
     tests: int = 3,
-    growth: "fitness.Result | fitness.Prior | Mapping[str, float] | None" = None,
+    growth: fitness.Result | fitness.Prior | Mapping[str, float] | None = None,
     weights: Mapping[str, float] | None = None,
     thresholds: Iterable[float] = THRESHOLDS,
     late_vaf: float = 0.1,

@@ -58,7 +58,7 @@ class Growth:
 
 
 def growth_of(
-    genes: Sequence[str], source: "fitness.Result | fitness.Prior | Mapping[str, float] | None"
+    genes: Sequence[str], source: fitness.Result | fitness.Prior | Mapping[str, float] | None
 ) -> Growth:
     """Take the genes' growth from a fit, a prior, stated rates, or else the shipped prior."""
     if isinstance(source, Mapping | pd.Series):

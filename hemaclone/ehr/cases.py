@@ -140,7 +140,7 @@ class Cohort(Displayed):
         """A sentence for each step that is `unchecked`."""
         return [f"The check for '{step}' {why}." for step, why in self.unchecked.items()]
 
-    def matched(self, per_case: int = 10, rng: parallel.Seed = 0) -> "Cohort":
+    def matched(self, per_case: int = 10, rng: parallel.Seed = 0) -> Cohort:
         """Keep the cases, and controls of the same calendar year, five-year age band and sex.
 
         Among those, controls with a case's length of record are taken first. Where there are fewer
@@ -335,7 +335,7 @@ class Spans(NamedTuple):
     start: np.ndarray
     end: np.ndarray
 
-    def take(self, rows: np.ndarray | slice) -> "Spans":
+    def take(self, rows: np.ndarray | slice) -> Spans:
         """Return some of the people."""
         return Spans(*(column[rows] for column in self))
 

@@ -154,7 +154,7 @@ class Codes(Displayed):
         return [field.name for field in fields(cls)]
 
     @classmethod
-    def read(cls, source: io.Source) -> "Codes":
+    def read(cls, source: io.Source) -> Codes:
         """Read a table like `table`. The lists that it does not name keep their defaults."""
         table = io.Table(source, _COLUMNS)
         found = pd.DataFrame(table.take_all(_COLUMNS), columns=["list", "system", "code"])

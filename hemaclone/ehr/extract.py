@@ -66,7 +66,7 @@ class Extract(Displayed):
     )
 
     @classmethod
-    def empty(cls, name: str) -> "Extract":
+    def empty(cls, name: str) -> Extract:
         """Return an extract with no records, whose views a reader then replaces."""
         extract = cls(name, duckdb.connect(config={"autoinstall_known_extensions": False}))
         extract.connection.execute("SET memory_limit = ?", [MEMORY])
@@ -77,7 +77,7 @@ class Extract(Displayed):
         return extract
 
     @contextmanager
-    def discarded_on_error(self) -> Iterator["Extract"]:
+    def discarded_on_error(self) -> Iterator[Extract]:
         """Remove the scratch files if the block fails, since a traceback would keep them alive."""
         try:
             yield self

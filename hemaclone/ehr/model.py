@@ -141,10 +141,10 @@ class Model(Displayed):
         saved.save(path, KIND, vars(self) | {"features": self.features.to_dict(), "booster": trees})
 
     @classmethod
-    def load(cls, path: str | os.PathLike[str]) -> "Model":
+    def load(cls, path: str | os.PathLike[str]) -> Model:
         """Read a model that `save` wrote."""
 
-        def build(features: Any, booster: str, quantiles: list[float], **about: Any) -> "Model":
+        def build(features: Any, booster: str, quantiles: list[float], **about: Any) -> Model:
             trees = xgboost.Booster(model_file=bytearray(booster, "utf-8"))
             levels, columns = np.array(quantiles, np.float32), Features.from_dict(features)
             if trees.num_features() != len(columns.sources):

@@ -1,7 +1,5 @@
 """What held-out scores mean for screening, in small tables that need neither DuckDB nor xgboost."""
 
-from __future__ import annotations
-
 import os
 from dataclasses import dataclass
 from typing import Any

@@ -82,7 +82,7 @@ class Prior(Displayed):
         speeds = softmax(self.log_beliefs(genes), axis=(1, 2)).sum(axis=1)
         return EDGES[NEUTRAL + 1 :].copy(), by_speed, speeds
 
-    def updated(self, genes: Sequence[str], beliefs: Floats) -> "Prior":
+    def updated(self, genes: Sequence[str], beliefs: Floats) -> Prior:
         """Return this prior with the given genes' posteriors in place of what it held."""
         summaries = dict(self.genes)
         for gene, weights in zip(genes, beliefs.reshape(len(genes), -1), strict=True):
@@ -97,7 +97,7 @@ class Prior(Displayed):
         saved.save(path, KIND, vars(self) | named)
 
     @classmethod
-    def load(cls, path: str | os.PathLike[str]) -> "Prior":
+    def load(cls, path: str | os.PathLike[str]) -> Prior:
         """Read a prior that `save` wrote."""
 
         def build(noise: Any, population: Any, ages: Any, **rest: Any) -> Prior:

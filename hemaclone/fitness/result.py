@@ -55,7 +55,7 @@ class Result(Displayed):
     def _series(self) -> Series:
         return self._paths.series
 
-    def at(self, *, fdr: float | None = None, pool_size: float | None = None) -> "Result":
+    def at(self, *, fdr: float | None = None, pool_size: float | None = None) -> Result:
         """Return the same fit at another false discovery rate or pool size."""
         given = {"fdr": fdr, "pool_size": pool_size}
         return replace(self, **{k: v for k, v in given.items() if v is not None})  # type: ignore[arg-type]

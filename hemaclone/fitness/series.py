@@ -69,7 +69,7 @@ class Series:
     def synonymous(self) -> np.ndarray:
         return self.variants["group"].to_numpy() == SYNONYMOUS
 
-    def before_last(self) -> "Series":
+    def before_last(self) -> Series:
         """Return the series without the last visit of any variant that has several."""
         hidden = self.last[self.lengths > 1]
         return replace(self, visits=self.visits.drop(index=hidden).reset_index(drop=True))

@@ -50,7 +50,7 @@ class Question:
     example: str | None = None
     answer: str | None = None
     none: str | None = None
-    wording: ClassVar[Callable[["Question"], str]]
+    wording: ClassVar[Callable[[Question], str]]
 
     def __str__(self) -> str:
         return Question.wording(self)

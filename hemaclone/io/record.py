@@ -51,13 +51,13 @@ class Reading(Displayed):
     reasons: Mapping[str, pd.Index]
     notes: tuple[str, ...] = ()
     row_word: str = "row"
-    earlier: "Reading | None" = None
+    earlier: Reading | None = None
     questions: tuple[Question, ...] = ()
-    parts: "tuple[Reading, ...]" = ()
+    parts: tuple[Reading, ...] = ()
     doubts: tuple[InputError, ...] = ()
 
     @staticmethod
-    def of(source: object) -> "Reading | None":
+    def of(source: object) -> Reading | None:
         """The record of a DataFrame that came from a reader, and None for anything else."""
         label = source.attrs.get(_KEY) if isinstance(source, pd.DataFrame) else None
         return getattr(label, "reading", None)

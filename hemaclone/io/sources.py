@@ -6,7 +6,6 @@ import zlib
 from dataclasses import dataclass, field
 from io import BytesIO
 from pathlib import Path
-from typing import TypeAlias
 
 import pandas as pd
 
@@ -27,10 +26,10 @@ class Upload:
     content: bytes = field(repr=False)
 
 
-File: TypeAlias = str | os.PathLike[str] | Upload
+type File = str | os.PathLike[str] | Upload
 """A path or an `Upload`."""
 
-Source: TypeAlias = File | pd.DataFrame
+type Source = File | pd.DataFrame
 """What a reader takes: a path, an `Upload` or a DataFrame."""
 
 

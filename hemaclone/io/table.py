@@ -272,8 +272,7 @@ class Table:
             values = {name: column[self.kept] for name, column in values.items()}
         frame = _assemble(values)
         renamed = any(name != header for name, header in record.columns.items())
-        changed = renamed or record.conversions or record.unused or record.reasons
-        changed = changed or record.doubts
+        changed = any((renamed, record.conversions, record.unused, record.reasons, record.doubts))
         is_reread = self._earlier is not None and self._earlier.columns and not changed
         (self._earlier if self._earlier and is_reread else record).attach(frame)
         return frame

@@ -198,7 +198,7 @@ def _value(name: str, text: str, default: Any) -> Any:
     try:
         words = {"true": True, "false": False, "none": None}
         value = words[text.lower()] if text.lower() in words else ast.literal_eval(text)
-    except (ValueError, SyntaxError):
+    except ValueError, SyntaxError:
         value = text
     if type(default) is bool and type(value) is not bool:
         raise LauncherError(f"{name} must be true or false, not {text!r}.")

@@ -1,7 +1,5 @@
 """The figures of the MPN analysis, as HoloViews objects for notebooks and dashboards alike."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 
 import holoviews as hv

@@ -58,7 +58,7 @@ class Cohort(Displayed):
         )
         return counts.groupby(self.rows["cohort"]).sum().round().astype(int)
 
-    def above(self, vaf: float) -> "Cohort":
+    def above(self, vaf: float) -> Cohort:
         """What an assay would have seen that detects this VAF and no less."""
         if not 0 <= vaf <= 1:
             raise ValueError(f"The threshold is a fraction from 0 to 1, not {vaf}. 2% is 0.02.")
@@ -70,7 +70,7 @@ class Cohort(Displayed):
         largest = self.vafs.groupby([self.rows["case"], self.rows["person"]]).max()
         return (largest > 0) & (largest >= vaf)
 
-    def subset(self, mask: ArrayLike) -> "Cohort":
+    def subset(self, mask: ArrayLike) -> Cohort:
         """The marked rows and their variants. Weights stay as they are."""
         keep = np.asarray(mask)
         if keep.dtype != bool or keep.shape != (len(self.rows),):

@@ -152,15 +152,15 @@ class Model(Displayed):
         """Show what sequencing everyone of an age would find. See `screening.yields`."""
         return screening.yields(self.tallies, self.rates, years, sex)
 
-    def estimate(self) -> "Model":
+    def estimate(self) -> Model:
         """Return the model without its resamples, for when no interval is needed."""
         return self._columns(np.array([0]))
 
-    def resampled(self, count: int) -> "Model":
+    def resampled(self, count: int) -> Model:
         """Return the model with only resamples, repeated to this number, to pair with draws."""
         return self._columns(np.resize(np.arange(1, len(self.level)), count))
 
-    def _columns(self, chosen: np.ndarray) -> "Model":
+    def _columns(self, chosen: np.ndarray) -> Model:
         return replace(self, **{name: getattr(self, name)[chosen] for name in _BY_RESAMPLE})
 
     def log_ratios(self, genes: Any, vafs: Any) -> Floats:
@@ -220,7 +220,7 @@ class Model(Displayed):
         saved.save(path, KIND, vars(self) | tables | {"rates": rates.source})
 
     @classmethod
-    def load(cls, path: str | os.PathLike[str]) -> "Model":
+    def load(cls, path: str | os.PathLike[str]) -> Model:
         """Read a model that `save` wrote."""
 
         def build(ages: Any, rates: str, **parts: Any) -> Model:

@@ -44,9 +44,7 @@ class Rates(Displayed):
     source: str = ""
 
     @classmethod
-    def read(
-        cls, incidence: io.Source | None = None, mortality: io.Source | None = None
-    ) -> "Rates":
+    def read(cls, incidence: io.Source | None = None, mortality: io.Source | None = None) -> Rates:
         """Read a population's tables. The UK's stands in for one that is not given.
 
         Each has a row for each age or band of ages ("60", "60-64", "90+"), with a column for

@@ -85,7 +85,7 @@ class Classifier(Displayed):
     @classmethod
     def trained(
         cls, training: Training, alpha: float, penalty: float, standardise: bool
-    ) -> "Classifier":
+    ) -> Classifier:
         """Fit the training cells at one mixing weight and penalty, with no cross-validation."""
         intercepts, coefficients = training.solve(alpha, penalty, standardise)
         if coefficients.empty:
@@ -164,7 +164,7 @@ class Classifier(Displayed):
 
     def freeze(
         self, reference: pd.DataFrame, *, unclassified: float = UNCLASSIFIED_SHARE
-    ) -> "Classifier":
+    ) -> Classifier:
         """Return a classifier that labels any later sample as this cohort's own are labelled.
 
         It keeps the cohort's medians, standard deviations and cut-off, so a sample gets the same
@@ -178,7 +178,7 @@ class Classifier(Displayed):
         cutoff = assignment.cutoff_for(top, unclassified)
         return replace(own, reference=Reference(locations, top, cutoff))
 
-    def for_genes(self, expression: pd.DataFrame) -> "Classifier":
+    def for_genes(self, expression: pd.DataFrame) -> Classifier:
         """Return this classifier if the cohort has all its genes, or else a refit on shared genes.
 
         A gene that is constant, or missing in most samples, counts as absent. The refit keeps alpha
@@ -208,7 +208,7 @@ class Classifier(Displayed):
         narrowed = replace(self, training=training)
         return narrowed.with_settings(self.alpha, self.penalty, self.standardise)
 
-    def with_settings(self, alpha: float, penalty: float, standardise: bool) -> "Classifier":
+    def with_settings(self, alpha: float, penalty: float, standardise: bool) -> Classifier:
         """Return a refit on the same cells and genes, not frozen."""
         refit = self.trained(self._cells("A refit"), alpha, penalty, standardise)
         return replace(refit, cohort=self.cohort)
@@ -287,10 +287,10 @@ class Classifier(Displayed):
         saved.save(path, KIND, content)
 
     @classmethod
-    def load(cls, path: str | os.PathLike[str]) -> "Classifier":
+    def load(cls, path: str | os.PathLike[str]) -> Classifier:
         """Read a classifier that `save` wrote."""
 
-        def build(**content: Any) -> "Classifier":
+        def build(**content: Any) -> Classifier:
             coefficients = _unpacked(content["coefficients"])
             genes, classes = coefficients.axes
             fields = {name: content[name] for name in _SETTINGS}
@@ -336,7 +336,7 @@ class Classifier(Displayed):
             assignment.require_cohort(expression)
         return expression
 
-    def _adapted(self, expression: pd.DataFrame) -> "Classifier":
+    def _adapted(self, expression: pd.DataFrame) -> Classifier:
         own = self.for_genes(expression)
         if own is not self:
             warnings.warn(

@@ -24,10 +24,10 @@ class Training:
     values: pd.DataFrame
     labels: pd.Categorical
 
-    def on_genes(self, genes: pd.Index) -> "Training":
+    def on_genes(self, genes: pd.Index) -> Training:
         return Training(self.values[self.values.index.isin(genes)], self.labels)
 
-    def resampled(self, generator: np.random.Generator) -> "Training":
+    def resampled(self, generator: np.random.Generator) -> Training:
         """Draw each class again with replacement. The draw is not centred afresh."""
         # By code, since threads call this and would race to build pandas' look-up of names.
         codes = range(len(self.labels.categories))

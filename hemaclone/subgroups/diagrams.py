@@ -42,7 +42,7 @@ class Diagram(Displayed):
     nodes: pd.DataFrame
     edges: pd.DataFrame
 
-    def largest(self, most: int) -> "Diagram":
+    def largest(self, most: int) -> Diagram:
         """The part among this many of the most frequent and most connected variables."""
         if most < 1:
             raise ValueError(f"most must be 1 or more, not {most}.")

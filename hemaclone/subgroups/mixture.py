@@ -170,12 +170,12 @@ class Mixture(Displayed):
         }
 
     @classmethod
-    def load(cls, path: str | os.PathLike[str]) -> "Mixture":
+    def load(cls, path: str | os.PathLike[str]) -> Mixture:
         """Read a model that `save` wrote."""
         return saved.load(path, KIND, lambda **content: cls.from_dict(content), LAYOUT)
 
     @classmethod
-    def from_dict(cls, content: dict[str, Any]) -> "Mixture":
+    def from_dict(cls, content: dict[str, Any]) -> Mixture:
         """Undo `to_dict`."""
         variables = tuple(
             Variable(v["name"], tuple(v["levels"]), tuple(v["cuts"])) for v in content["variables"]

@@ -1,7 +1,5 @@
 """A user's own myeloid patients: read them, score each by diagnosis, and cluster them afresh."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, replace

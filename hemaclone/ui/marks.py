@@ -142,7 +142,8 @@ def shortened(name: object, longest: int = 28, *, ending: int = 0) -> str:
 
 def padded(values: ArrayLike, share: float = 0.08) -> tuple[float, float]:
     """Axis limits around the values, with this share of their range to spare at each end."""
-    low, high = np.nanmin(values), np.nanmax(values)
+    numbers = np.asarray(values, float)
+    low, high = np.nanmin(numbers), np.nanmax(numbers)
     margin = share * (high - low) or 1
     return float(low - margin), float(high + margin)
 

@@ -9,13 +9,11 @@ restyled with ``.opts``, rendered and saved like any other.
 'A clone grows (simulated)'
 """
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from functools import lru_cache
-from typing import Any, Literal, TypeVar, get_args
+from typing import Any, Literal, get_args
 
 import holoviews as hv
 
@@ -40,7 +38,6 @@ Backend = Literal["bokeh", "matplotlib"]
 Corner = Literal["top_left", "top_right", "bottom_left", "bottom_right"]
 Limits = tuple[float | None, float | None]
 Ticks = list[float] | list[tuple[float, str]]
-Element = TypeVar("Element", bound=hv.Element)
 
 _FRAME = "Frame"
 PLACES = (*get_args(Corner), "bottom", "right")
@@ -79,7 +76,7 @@ class Frame:
     native: dict[str, dict[str, Any]] = field(default_factory=dict)
 
 
-def style(
+def style[Element: hv.Element](
     element: Element,
     *,
     color: str = BLUE,
@@ -233,7 +230,7 @@ def _elements(plot: hv.Element | Iterable[hv.Element]) -> list[hv.Element]:
     return [element for part in plot for element in _elements(part)]
 
 
-def _styled(element: Element, look: Style) -> Element:
+def _styled[Element: hv.Element](element: Element, look: Style) -> Element:
     # Elements that look alike share their options, as clones do. `.opts` takes 3 ms an element.
     build: Any = _style_options.__wrapped__ if look.native else _style_options
     kept = build(type(element), look, bool(element.label))
@@ -283,7 +280,7 @@ def _framed(elements: list[hv.Element], frame: Frame) -> hv.Overlay:
     return hv.Overlay([*elements, holder], id=kept.id)
 
 
-def _unlisted(element: Element) -> Element:
+def _unlisted[Element: hv.Element](element: Element) -> Element:
     look = style_of(element)
     native = {
         name: look.native.get(name, {}) | {"show_legend": False} for name in get_args(Backend)

@@ -1,6 +1,6 @@
 """The words for a test's result: present, looked for and not found, not tested, or missing."""
 
-from typing import Literal, TypeAlias
+from typing import Literal
 
 
 def _in_any_case(*spellings: str) -> frozenset[str]:
@@ -55,7 +55,7 @@ UNDETECTED = BELOW_LIMIT | _in_any_case(
 NO_NUMBER = _in_any_case("#NV", "#DIV/0!", "#VALUE!", "#NUM!", "#REF!")
 """A spreadsheet's errors, which leave a number missing."""
 
-State: TypeAlias = Literal["present", "absent", "not tested"]
+type State = Literal["present", "absent", "not tested"]
 """What is known of a finding: "present", "absent" (tested and not found) or "not tested"."""
 
 

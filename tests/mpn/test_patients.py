@@ -78,7 +78,7 @@ def test_rows_are_set_aside_with_reasons_and_reading_again_changes_nothing():
     reasons = io.reading(patients).set_aside.sort_values("row")
     assert reasons["row"].tolist() == [2, 4, 6, 7, 8]
     starts = ["the same person", "no age", "no measurement", "VAF above 0.5", "the same person"]
-    assert all(map(str.startswith, reasons["reason"], starts))
+    assert all(map(str.startswith, reasons["reason"], starts, strict=True))
 
     again = read_patients(patients)
     pd.testing.assert_frame_equal(again, patients)

@@ -36,11 +36,11 @@ _example = examples.example(
 class Study:
     """A cohort, and the held-out result at each threshold that this visitor has tried."""
 
-    def __init__(self, data: Data["risk.Cohort"]) -> None:
+    def __init__(self, data: Data[risk.Cohort]) -> None:
         self.cohort = data.content
         self.tried: dict[float, risk.HeldOut] = {}
 
-    def held_out(self, vaf: float) -> "risk.HeldOut":
+    def held_out(self, vaf: float) -> risk.HeldOut:
         if vaf not in self.tried:
             # The seed gives every threshold the same folds.
             seen = self.cohort.above(vaf)
@@ -53,7 +53,7 @@ def read_variants(file: io.Upload, **options: Any) -> pd.DataFrame:
     return io.read_variants(file, require=["person", "gene", "vaf"], keep_others=True, **options)
 
 
-def read(people: io.Upload, variants: Upload[pd.DataFrame], **options: Any) -> Data["risk.Cohort"]:
+def read(people: io.Upload, variants: Upload[pd.DataFrame], **options: Any) -> Data[risk.Cohort]:
     """Read both files as one cohort."""
     cohort = risk.read_cohort(people, variants.read(), **options)
     source = f"Your files {people.name} and {variants.name}."
@@ -61,7 +61,7 @@ def read(people: io.Upload, variants: Upload[pd.DataFrame], **options: Any) -> D
 
 
 def assay(
-    *, vaf: float, people: Upload[Data["risk.Cohort"]], variants: Upload[pd.DataFrame]
+    *, vaf: float, people: Upload[Data[risk.Cohort]], variants: Upload[pd.DataFrame]
 ) -> ui.Result:
     """Compare an assay that detects this VAF and no less with the one that was used."""
     if waiting := awaited(people.file, variants.file):
@@ -121,13 +121,13 @@ def _readable(table: pd.DataFrame) -> pd.DataFrame:
     )
 
 
-def _by_gene(cohort: "risk.Cohort", vaf: float) -> pd.DataFrame:
+def _by_gene(cohort: risk.Cohort, vaf: float) -> pd.DataFrame:
     every, seen = (cohort.carriers(each).loc[1].sum() for each in (0, vaf))
     table = pd.DataFrame({"Carriers": every, "Detected": seen, "Missed": every - seen})
     return table[every > 0].sort_values("Carriers", ascending=False).rename_axis("Gene")
 
 
-def _losses(cohort: "risk.Cohort") -> list[str]:
+def _losses(cohort: risk.Cohort) -> list[str]:
     calls = io.reading(cohort.variants)
     losses = [*(calls.earlier.losses() if calls.earlier else []), *calls.losses()]
     if left := calls.rows - len(cohort.variants):

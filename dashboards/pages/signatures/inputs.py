@@ -27,7 +27,7 @@ class Cohort:
     """A matrix, and the classifier that suits it. Only an example brings its ``clinical`` table."""
 
     expression: pd.DataFrame
-    classifier: "signatures.Classifier"
+    classifier: signatures.Classifier
     source: str
     cautions: tuple[str, ...]
     reading: io.Reading | None = None
@@ -113,7 +113,7 @@ def read_cohort(
     return Cohort(expression, classifier, source, cautions, io.reading(expression))
 
 
-def _refitted(classifier: "signatures.Classifier") -> tuple[str, ...]:
+def _refitted(classifier: signatures.Classifier) -> tuple[str, ...]:
     shipped = signatures.pretrained()
     if classifier.coefficients.equals(shipped.coefficients):
         return ()

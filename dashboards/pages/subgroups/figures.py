@@ -51,7 +51,7 @@ def survival(cluster: int) -> hv.Overlay:
     )
 
 
-def network(diagram: "subgroups.Diagram", *, most: int, title: str, simulated: bool) -> hv.Overlay:
+def network(diagram: subgroups.Diagram, *, most: int, title: str, simulated: bool) -> hv.Overlay:
     """A network with its variables named for a reader."""
     edges = diagram.edges.assign(**{e: diagram.edges[e].map(label) for e in ("parent", "child")})
     named = replace(diagram, nodes=diagram.nodes.rename(index=label), edges=edges)

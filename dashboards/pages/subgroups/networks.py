@@ -113,13 +113,13 @@ def _training(example: cohorts.Cohort) -> cohorts.Cohort:
 
 
 @cache
-def _shipped_diagrams(example: cohorts.Cohort) -> Mapping[int, "subgroups.Diagram"]:
+def _shipped_diagrams(example: cohorts.Cohort) -> Mapping[int, subgroups.Diagram]:
     return subgroups.patients.networks(subgroups.pretrained().mixture, _training(example).content)
 
 
 def _fit(
     cohort: cohorts.Cohort, n_clusters: int, edge_penalty: float, progress: parallel.Progress | None
-) -> "subgroups.patients.Clustering":
+) -> subgroups.patients.Clustering:
     if (size := len(cohort.content)) > MAX_PATIENTS:
         raise ValueError(
             f"There are {size:,} patients, and this page clusters up to {MAX_PATIENTS:,}. "
@@ -135,7 +135,7 @@ def _fit(
     )
 
 
-def _gaps(fit: "subgroups.patients.Clustering") -> list[str]:
+def _gaps(fit: subgroups.patients.Clustering) -> list[str]:
     cautions = []
     if sparse := listed([*map(figures.label, fit.left_out)]):
         cautions.append(
@@ -150,7 +150,7 @@ def _gaps(fit: "subgroups.patients.Clustering") -> list[str]:
 
 
 def _chosen(
-    cluster: str | None, mixture: "subgroups.Mixture"
+    cluster: str | None, mixture: subgroups.Mixture
 ) -> tuple[int, dict[str, tuple[list[str], str]]]:
     """The cluster to show, which is the first if the menu's is gone, and the menu to offer."""
     names = [str(number) for number in mixture.clusters]
@@ -158,7 +158,7 @@ def _chosen(
     return int(name), {"cluster": (names, name)}
 
 
-def _edges(diagram: "subgroups.Diagram") -> pd.DataFrame:
+def _edges(diagram: subgroups.Diagram) -> pd.DataFrame:
     edges = diagram.edges
     return pd.DataFrame(
         {

@@ -107,7 +107,7 @@ class Features(Displayed):
         }
 
     @classmethod
-    def from_dict(cls, values: dict[str, Any]) -> "Features":
+    def from_dict(cls, values: dict[str, Any]) -> Features:
         """Return the features that `to_dict` described."""
         shape = len(values["labs"]), STRATA
         medians = np.array(values["medians"], float).reshape(shape).tolist()

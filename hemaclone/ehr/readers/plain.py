@@ -5,7 +5,6 @@ import re
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import TypeAlias
 
 import pandas as pd
 
@@ -17,7 +16,7 @@ from hemaclone.ehr.readers.stored import Answers, Columns, Header, Stored
 from hemaclone.io import File, InputError, common
 from hemaclone.text import key, listed, quoted
 
-Tables: TypeAlias = Mapping[str, str | os.PathLike[str] | pd.DataFrame]
+type Tables = Mapping[str, str | os.PathLike[str] | pd.DataFrame]
 
 FILE_NAMES = {
     "people": ["person", "persons", "patient", "patients", "demographics"],

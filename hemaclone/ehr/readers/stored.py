@@ -8,7 +8,7 @@ import zlib
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, replace
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -40,7 +40,7 @@ BLOCK_BYTES = 1 << 25
 BOUND = "<>≤≥"
 """What a result starts with if it is beyond a limit."""
 
-Columns: TypeAlias = Mapping[str, Any]
+type Columns = Mapping[str, Any]
 
 _ROW = "hemaclone_row"
 _BLANK = pa.array(sorted(BLANK))

@@ -51,7 +51,7 @@ class Population:
         cases: float,
         prodrome: float,
         rng: np.random.Generator,
-    ) -> "Population":
+    ) -> Population:
         size = len(numbers)
         male = rng.random(size) < 0.49
         entry = np.where(rng.random(size) < 0.7, _START, rng.integers(_START, _END - 365, size))

@@ -91,7 +91,7 @@ def best_population(likelihoods: Floats, genes: Integers, start: Population) -> 
     @lru_cache(4)  # the other four terms only weigh the genes' grid
     def by_gene(*within_gene: float) -> Floats:
         mixture = Mixture(Population(*TYPICAL[:4], *within_gene), stride=2)
-        return mixture.by_gene(likelihoods, genes, genes.max() + 1)
+        return mixture.by_gene(likelihoods, genes, int(genes.max()) + 1)
 
     def loss(standard: Floats) -> float:
         population = Population(*centres + widths * standard)

@@ -139,7 +139,7 @@ def fit_least_squares(
         )
     people = [readings(series, clones) for clones in np.split(chosen, counts.cumsum()[:-1])]
     points = parallel.run_seeded(fit_person, people, rng=rng, threads=threads)
-    estimates, at_bound, fitted = zip(*map(_describe, people, points), strict=True)
+    estimates, at_bound, fitted = zip(*map(_describe, people, points, strict=True), strict=True)
 
     columns = np.full((len(visits), len(_ESTIMATES)), np.nan)
     columns[chosen] = np.concatenate(estimates)
@@ -181,7 +181,9 @@ def fit_least_squares(
 
 def readings(series: Series, clones: np.ndarray) -> kernel.Person:
     """Lay out some of one person's variants for the kernel."""
-    rows = np.concatenate(list(map(np.arange, series.first[clones], series.first[clones + 1])))
+    rows = np.concatenate(
+        list(map(np.arange, series.first[clones], series.first[clones + 1], strict=True))
+    )
     ages, visit = np.unique(series.age[rows], return_inverse=True)
     vaf = np.full((len(ages), len(clones)), np.nan)
     column = np.searchsorted(clones, series.visits["clone"].to_numpy()[rows])

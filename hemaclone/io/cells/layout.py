@@ -107,7 +107,7 @@ def as_text(cells: pa.ChunkedArray | pd.Series) -> pa.ChunkedArray:
         return cells
     try:
         text = pa.table({"text": cells}).column(0).cast(pa.string())
-    except (pa.ArrowException, OverflowError):  # numbers and text in one column
+    except pa.ArrowException, OverflowError:  # numbers and text in one column
         text = pa.chunked_array([pa.array(cells.astype(str), mask=cells.isna().to_numpy())])
     return pc.utf8_trim_whitespace(text).fill_null("")
 

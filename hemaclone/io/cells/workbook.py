@@ -28,7 +28,7 @@ _LITERAL = re.compile(r'"[^"]*"|\\.')
 _UNSHOWN = re.compile(r"[_*].|\[[^]]*]")  # padding, colours and conditions
 
 
-def read_sheets(file: Upload) -> tuple[dict[str, list[list[object]]], bool]:
+def read_sheets(file: Upload) -> tuple[dict[str, list[list[Any]]], bool]:
     """The rows of each visible sheet, and whether number formats could be read: only in .xlsx."""
     from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
 
@@ -92,7 +92,7 @@ def _refuse_stray_cell(name: str, xml: bytes) -> None:
         )
 
 
-def _apply_formats(file: Upload, sheets: dict[str, list[list[object]]]) -> None:
+def _apply_formats(file: Upload, sheets: dict[str, list[list[Any]]]) -> None:
     """Put what is shown in place of each number whose format changes its meaning."""
     for name, cell in _number_cells(file, {name: len(rows) for name, rows in sheets.items()}):
         if (shown := _shown(cell.value, cell.number_format)) is not None:
@@ -125,7 +125,7 @@ def _shown(value: float, number_format: str) -> str | None:
     return None
 
 
-def _repeat_merged(rows: list[list[object]], ranges: Any) -> None:
+def _repeat_merged(rows: list[list[Any]], ranges: Any) -> None:
     """Repeat a cell that is merged down a column in each of its rows."""
     for (top, left), (bottom, right) in ranges:
         for row in rows[top + 1 : bottom + 1] if left == right else ():

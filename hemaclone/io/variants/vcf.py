@@ -64,7 +64,7 @@ def is_vcf(source: Source) -> bool:
             is_gzipped = stream.read(2) == b"\x1f\x8b"
             stream.seek(0)
             start = (gzip.GzipFile(fileobj=stream) if is_gzipped else stream).read(1 << 10)
-    except (OSError, EOFError, zlib.error):
+    except OSError, EOFError, zlib.error:
         return False  # the reader that is tried next says what is wrong
     return bool(_START.match(start))
 

@@ -178,7 +178,7 @@ class Stacker:
         return [slot for slot in slots if slot.visit in visits]
 
     def _date(
-        self, stack: "_Stack", names: list[str], sources: dict[Field, dict[tuple[str, str], int]]
+        self, stack: _Stack, names: list[str], sources: dict[Field, dict[tuple[str, str], int]]
     ) -> None:
         """Give each visit its age, by whichever means the table offers."""
         layout, ages = stack.layout, sources.get(common.AGE, {})

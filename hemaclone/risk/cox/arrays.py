@@ -175,7 +175,7 @@ class CoxData:
         self._once = np.ones(len(stop), np.int64)
         self._load(design)
 
-    def with_design(self, design: ArrayLike) -> "CoxData":
+    def with_design(self, design: ArrayLike) -> CoxData:
         """Return the same follow-up with other covariates, of any number."""
         other = copy.copy(self)
         other._load(design)

@@ -1,7 +1,5 @@
 """The figures that show a risk model's effects and test it, as HoloViews objects."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from typing import Literal
 

@@ -1,7 +1,6 @@
 """Test gene sets, by over-representation and by pre-ranked GSEA."""
 
 from collections.abc import Iterable, Iterator, Mapping
-from typing import TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -13,7 +12,7 @@ from hemaclone.signatures.matrix import examples, require_distinct
 from hemaclone.signatures.read.gmt import read_gmt
 from hemaclone.vocabulary import OLD_SYMBOLS
 
-GeneSets: TypeAlias = File | Mapping[str, Iterable[str]]
+type GeneSets = File | Mapping[str, Iterable[str]]
 
 SMALLEST_P = 1e-10
 """Where `gsea` stops refining a p-value. Read it as "this or less"."""

@@ -158,7 +158,7 @@ def _median(curve: pd.DataFrame) -> float:
 
 
 def sensitivity(
-    classifier: "signatures.Classifier",
+    classifier: signatures.Classifier,
     expression: pd.DataFrame,
     clinical: pd.DataFrame,
     *,

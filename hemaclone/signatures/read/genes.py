@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Mapping, Sequence
-from typing import Self, TypeAlias
+from typing import Self
 
 import pandas as pd
 
@@ -12,7 +12,7 @@ from hemaclone.signatures.read.cells import located, open_table
 from hemaclone.text import key, quoted
 from hemaclone.vocabulary import MISSING, normalise_gene
 
-MappingSource: TypeAlias = Source | Mapping[str, str] | pd.Series
+type MappingSource = Source | Mapping[str, str] | pd.Series
 
 
 def keys(names: str) -> tuple[str, ...]:

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from operator import call
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -20,8 +20,8 @@ MAX_COLUMNS = 1_000
 # Patients times variables, from which one step's clusters repay the starting of threads.
 _SHARED_SEARCH, _SHARED_PREDICTION = 30_000, 200_000
 
-Pairs: TypeAlias = Iterable[Sequence[str]] | pd.DataFrame
-Cluster: TypeAlias = tuple[Ints, Floats, Ints]  # rows, their weights, and a network
+type Pairs = Iterable[Sequence[str]] | pd.DataFrame
+type Cluster = tuple[Ints, Floats, Ints]  # rows, their weights, and a network
 
 
 @dataclass(frozen=True, eq=False)
@@ -70,7 +70,7 @@ class Problem:
         """The cuts that code any part of `table` as the whole is, even if it lacks a level."""
         return {v.name: [i + 0.5 for i in range(max(len(v.levels) - 1, 1))] for v in self.variables}
 
-    def subset(self, rows: Ints) -> "Problem":
+    def subset(self, rows: Ints) -> Problem:
         return replace(self, index=self.index[rows], codes=self.codes.take(rows, axis=1))
 
     def no_edges(self) -> Ints:

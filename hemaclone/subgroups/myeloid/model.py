@@ -152,7 +152,7 @@ class MyeloidModel(Displayed):
         saved.save(path, KIND, {"mixture": self.mixture.to_dict(), "tables": tables, **others})
 
     @classmethod
-    def load(cls, path: str | os.PathLike[str]) -> "MyeloidModel":
+    def load(cls, path: str | os.PathLike[str]) -> MyeloidModel:
         """Read a model that `save` wrote."""
 
         def build(mixture: dict[str, Any], tables: dict[str, Any], **others: Any) -> MyeloidModel:

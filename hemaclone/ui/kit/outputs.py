@@ -197,7 +197,7 @@ def _own_colors(layer: hv.Element, glyph: Any) -> dict[str, np.ndarray]:
 
 def _same(new: Any, old: Any) -> bool:
     if isinstance(new, list):
-        return len(new) == len(old) and all(map(np.array_equal, new, old))
+        return len(new) == len(old) and all(map(np.array_equal, new, old, strict=True))
     return np.array_equal(new, old, equal_nan=np.asarray(new).dtype.kind == "f")
 
 
