@@ -115,7 +115,8 @@ class Assessment(Displayed):
         """A row for each variant, written out for reading."""
         table = self.clones
         verdict = table["driver"].astype(object).map({True: "yes", False: "no"}).fillna("undecided")
-        columns = {"Variant": table["name"], "Driver": verdict, "VAF": table["vaf"].map(_percent)}
+        vafs = table["vaf"].map(_percent).mask(table["vaf"] == 0, "not detected")
+        columns = {"Variant": table["name"], "Driver": verdict, "VAF": vafs}
         if self.forecast is not None and self.follow_up is not None:
             age = self.forecast["age"].max()
             written = {
@@ -187,7 +188,8 @@ def _lacks_risk(page: Assessment) -> str:
 
 
 def _drivers(page: Assessment) -> str:
-    table = page.clones
+    is_absent = page.clones["vaf"] == 0
+    table, absent = page.clones[~is_absent], page.clones[is_absent]
     undecided, counted = table["driver"].isna(), table["counted"]
     groups = {
         "Drivers: {}.": counted & ~undecided,
@@ -196,6 +198,8 @@ def _drivers(page: Assessment) -> str:
         "Not drivers: {}.": ~counted & ~undecided,
     }
     said = [text.format(_names(table[rows], 6)) for text, rows in groups.items() if rows.any()]
+    if len(absent):
+        said.append(f"Not detected at the last test: {_names(absent, 6)}.")
     if undecided.any():
         said.append("Deciding needs a COSMIC count and population frequency for the exact change.")
     return " ".join(said) or "There are no variants."
@@ -223,8 +227,8 @@ def _growing(page: Assessment) -> str:
         said.append(f"{names} are probably in the same cells.")
     for row in page.growth.set_aside.itertuples():
         said.append(f"Set aside for {row.gene} {row.variant}: {row.reason}.")
-    notes = {note for notes in table["note"].dropna() for note in notes.split("; ")}
-    said += [f"Caution: {note}." for note in sorted(notes) if note and "one visit" not in note]
+    cautions = page.growth.cautions
+    said += [f"Caution: {text}." for text in sorted(cautions) if cautions[text].any()]
     return " ".join([*said, *page.growth.doubts])
 
 

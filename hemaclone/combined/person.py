@@ -61,10 +61,13 @@ def assess(
     age, sex = about["age"].item(), about["sex"].item()
 
     growth, unfitted = None, ""
-    if len(calls) and calls["age"].notna().any():
+    seen = calls[calls.groupby(NAME)["vaf"].transform("max") != 0]
+    if len(calls) and seen.empty:
+        unfitted = "No variant was detected."
+    elif calls["age"].notna().any():
         try:
             with warnings.catch_warnings(action="ignore", category=io.SetAsideWarning):
-                growth = fitness.fit(calls, depth=depth, prior=fitness.pretrained(), rng=rng)
+                growth = fitness.fit(seen, depth=depth, prior=fitness.pretrained(), rng=rng)
         except io.InputError as error:  # such as only germline-like VAFs
             unfitted = str(error)
 
@@ -175,6 +178,7 @@ def _one_person(
         about = io.read_people(people)
 
     name = _chosen(calls, about, person)
+    _require_a_match(calls, about, name)
     calls, about = (
         (table[table["person"] == name] if "person" in table else table).reset_index(drop=True)
         for table in (calls, about)
@@ -194,9 +198,8 @@ def _one_person(
         raise io.InputError(f"{quoted(name)} is given as both female and male. Correct one.")
     age = about["age"].fillna(calls["age"].astype(float).max()).item()
     if calls["age"].isna().all():
-        if any(
-            calls[each].nunique() > 1 for each in calls.columns.intersection(["sample", "visit"])
-        ):
+        readings = [calls[each].nunique() for each in ("sample", "visit") if each in calls]
+        if max([*readings, *calls.groupby(NAME)["vaf"].nunique()], default=0) > 1:
             raise io.InputError("The variants come from several visits. Give the age at each.")
         calls["age"] = age
     elif calls["age"].isna().any():
@@ -251,6 +254,26 @@ def _chosen(calls: pd.DataFrame, about: pd.DataFrame, person: str | None) -> str
             f"The tables hold {listed([*map(quoted, names)], most=4)}. Choose one with person=."
         )
     return names[0] if names else UNNAMED
+
+
+def _require_a_match(calls: pd.DataFrame, about: pd.DataFrame, name: str) -> None:
+    """Refuse variants that might or might not be this person's."""
+    if calls.empty or "person" not in about:
+        return
+    if "person" not in calls:
+        if len(about) > 1:
+            raise io.InputError(
+                "The variants do not say whose they are, and there are several people. Add a "
+                "column 'person' to the variants."
+            )
+    elif name not in set(calls["person"]):
+        strays = calls["person"][~calls["person"].isin(about["person"])].unique()
+        if len(strays):
+            raise io.InputError(
+                f"No variant names {quoted(name)}, but some name "
+                f"{listed([*map(quoted, strays)], most=4)}, not among the people. Spell each id "
+                "alike in both tables, add them there, or leave their variants out."
+            )
 
 
 def _drivers(calls: pd.DataFrame) -> pd.DataFrame:

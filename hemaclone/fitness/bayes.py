@@ -62,7 +62,8 @@ def fit(
         See `hemaclone.io.read_variants`. With ``sex``, X-linked variants in men count as
         hemizygous. Others with a VAF clearly above 0.5 are set aside.
     depth
-        The read depth of calls that state none.
+        The read depth of calls that state none. A result below a stated limit counts for no more
+        than that limit allows: "<1%" is no read in 100.
     fdr
         The false discovery rate at which variants are called growing.
     pool_size

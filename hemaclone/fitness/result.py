@@ -97,24 +97,28 @@ class Result(Displayed):
         ages = pd.DataFrame(ages, columns=likely).quantile(list(_SUMMARY)).T
         table[["onset", "onset_lower", "onset_upper"]] = ages.reindex(table.index).to_numpy()
         table["p_before_birth"] = (onsets < 0).sum() / onsets.count()
-        return table.assign(note=self._notes(table))
+        texts = np.array(["one visit, so this is what its gene suggests", *self.cautions])
+        applies = np.column_stack([series.lengths == 1, self.cautions])
+        return table.assign(note=["; ".join(texts[row]) for row in applies])
 
-    def _notes(self, table: pd.DataFrame) -> list[str]:
-        known, (youngest, oldest) = self._start.genes, self._start.ages
-        depths = self._series.visits["depth"].to_numpy()[self._series.last]
-        deeper = depths > _DEEPER * (self._start.depth or np.inf)
-        unseen = ~self._series.variants["group"].isin(known) & bool(known)
-        outside = ~table["age"].between(youngest - _AGE_MARGIN, oldest + _AGE_MARGIN)
-        notes = {
-            "one visit, so this is what its gene suggests": table["visits"] == 1,
+    @cached_property
+    def cautions(self) -> pd.DataFrame:
+        """Whether each reason for caution (columns) applies to each row of ``clones``."""
+        series, known, (youngest, oldest) = self._series, self._start.genes, self._start.ages
+        last = series.visits.iloc[series.last].reset_index(drop=True)
+        deeper = last["depth"] > _DEEPER * (self._start.depth or np.inf)
+        unseen = ~series.variants["group"].isin(known) & bool(known)
+        outside = ~last["age"].between(youngest - _AGE_MARGIN, oldest + _AGE_MARGIN)
+        reads = np.bincount(series.visits["clone"], series.visits["alt_reads"])
+        cautions = {
+            "never detected, so there may be no clone": reads == 0,
             "a gene that the prior's cohort lacks": unseen,
             f"outside the ages of the prior's cohort ({youngest:.0f} to {oldest:.0f})": outside,
             "read far deeper than the prior's cohort, whose false reads are assumed": deeper
-            & (table["vaf"] < self._start.noise.artefact_vaf),
+            & (last["vaf"] < self._start.noise.artefact_vaf),
             "at or beyond the fastest fitness considered": self._posterior[:, -1] > 0.2,
         }
-        texts = np.array(list(notes))
-        return ["; ".join(texts[row]) for row in np.column_stack(list(notes.values()))]
+        return pd.DataFrame(cautions)
 
     @cached_property
     def genes(self) -> pd.DataFrame:
@@ -278,10 +282,17 @@ class Result(Displayed):
 
     def __repr__(self) -> str:
         clones = self.clones
+        found = f"{clones['growing'].sum():,} growing at a false discovery rate of {self.fdr:.0%}"
+        if (once := clones["visits"] == 1).all():
+            found = (
+                "growth cannot be told, since no variant was measured at two ages. If people were "
+                "sampled more than once, check that all of a person's rows have the same id"
+            )
+        elif once.any():
+            found += f", and {once.sum():,} with one visit, from which growth cannot be told"
         sentences = [
             f"{counted(len(clones), 'variant')} in {clones['person'].nunique():,} "
-            f"{'person' if clones['person'].nunique() == 1 else 'people'}: "
-            f"{clones['growing'].sum():,} growing at a false discovery rate of {self.fdr:.0%}.",
+            f"{'person' if clones['person'].nunique() == 1 else 'people'}: {found}.",
             f"Noise and gene priors from {self._start.cohort}.",
         ]
         if len(self.set_aside):

@@ -87,6 +87,9 @@ def arrange(variants: io.Source | Series, depth: float = 1000) -> Series:
 
     Calls of one variant at one age are replicates, whose reads are added. A table with no
     ``person`` is one person. What cannot be modelled is set aside with a warning.
+
+    A result such as "<1%" counts as no read in 100, the test whose least finding is that limit.
+    Its likelihood then covers as wide a range of VAFs as "anything below 1%" does.
     """
     if isinstance(variants, Series):
         return variants
@@ -95,6 +98,8 @@ def arrange(variants: io.Source | Series, depth: float = 1000) -> Series:
     calls = io.read_variants(variants, require=["age", "gene", "vaf"])
     calls = calls.assign(**{name: "" for name in KEY if name not in calls})
     calls["depth"] = calls.get("depth", pd.Series(np.nan, calls.index)).fillna(float(depth))
+    if "limit" in calls:
+        calls["depth"] = np.fmin(calls["depth"], 1 / calls["limit"].where(calls["vaf"] == 0))
     calls["alt_reads"] = calls["vaf"] * calls["depth"]
     calls["copies"] = np.where(_hemizygous(calls), 1.0, 2.0)
     silent = calls.get("consequence", pd.Series("", calls.index)) == SYNONYMOUS

@@ -227,6 +227,7 @@ class Number(Field):
                 f"says that {self.name} is below a limit, but a number is needed. "
                 "Write the number to use, or leave the cell empty if it was not measured.",
             )
+            column.undetected = is_below
             column.notes.append(f"{counted(is_below.sum(), 'value')} below the limit of detection")
             text = pc.if_else(is_word, "0", pc.replace_substring_regex(text, _LESS_THAN, ""))
         return text, is_limit

@@ -168,6 +168,11 @@ class Table:
         """
         return self._taken[field.name].limits
 
+    def undetected(self, field: Field) -> np.ndarray:
+        """Which cells of a field already taken say "ND", "<1%" or the like, rather than 0."""
+        marked = self._taken[field.name].undetected
+        return np.zeros(len(self), bool) if marked is None else marked
+
     def insist_on_id(self, field: Field) -> None:
         """Ask which column is the id, if none is recognised but an unused one could be it.
 

@@ -10,6 +10,7 @@ import pandas as pd
 from hemaclone import io
 from hemaclone.io import common
 from hemaclone.text import listed, quoted
+from hemaclone.vocabulary import POSITIVE, UNDETECTED
 
 MAX_PATIENTS = 20_000
 
@@ -21,7 +22,9 @@ _TOTAL = common.count(
     "total", ["n total", "colonies", "n colonies", "total colonies", "colonies genotyped"]
 )
 _CLONAL_FRACTION = common.fraction(
-    "clonal_fraction", ["cf", "clone fraction", "cell fraction", "mutant cell fraction", "ccf"]
+    "clonal_fraction",
+    ["cf", "clone fraction", "cell fraction", "mutant cell fraction", "ccf"],
+    detection_limit=True,
 )
 _VAF = replace(
     common.VAF,
@@ -33,7 +36,11 @@ _VAF = replace(
 )
 _GENE = replace(common.GENE, fallbacks=["driver", "driver gene", "driver mutation"])
 _MUTATION = io.Text("mutation", fallbacks=["variant", "genotype"])
-_DRIVER = re.compile("JAK2|V617F|CALR|MPL")
+_DRIVER = re.compile("(CALR|MPL)|JAK2|V617F|VAL617PHE|1849G>T")
+_GENE_AND_CHANGE = re.compile(r"([A-Z][A-Z0-9]{2,})[ :_]+(?:[PC]\.|[A-Z]\d)")
+_ABSENT = "|".join(re.escape(word.upper()) for word in (*UNDETECTED, "no", "TN"))
+_NEGATIVE = re.compile(rf"(?<![\w.])({_ABSENT})(?!\w)|-\)?\s*$")
+_CARRIES = (*POSITIVE, "het", "hom", "heterozygous", "homozygous")
 _MEASUREMENTS = ((_MUTANT, _TOTAL), (_CLONAL_FRACTION,), (_VAF,))  # the most informative first
 _FIELDS = (common.PERSON, *common.AGE_FIELDS, _MUTANT, _TOTAL, _CLONAL_FRACTION, _VAF, _GENE)
 
@@ -41,14 +48,15 @@ _FIELDS = (common.PERSON, *common.AGE_FIELDS, _MUTANT, _TOTAL, _CLONAL_FRACTION,
 def read_patients(
     source: io.Source,
     *,
-    columns: Mapping[str, str] | None = None,
+    columns: Mapping[str, str | None] | None = None,
     units: Mapping[str, str] | None = None,
     sheet: str | None = None,
 ) -> pd.DataFrame:
     """Read carriers of one driver mutation, one row a patient, up to 20,000 rows.
 
-    Rows with no age or no measurement, later samples of the same person, and VAFs above 0.5
-    (homozygous clones, which the model does not cover) are set aside with a warning.
+    Rows with no age or no measurement, people who are negative or below the limit of detection
+    ("ND", "<1%"), later samples of the same person, and VAFs above 0.5 (homozygous clones, which
+    the model does not cover) are set aside with a warning. The number 0 is a carrier's small clone.
     `hemaclone.io.reading` lists them. Reading the result again changes nothing.
 
     Parameters
@@ -84,14 +92,18 @@ def read_patients(
     table = io.Table(
         source, _FIELDS, columns=columns, units=units, sheet=sheet, max_rows=MAX_PATIENTS
     )
-    _require_one_gene(table)
+    _keep_carriers(table)
     person = table.take(common.PERSON) if table.has(common.PERSON) else None
     age = common.take_age(table)
-    measured = table.take_all(_choose_measurement(table, columns or {}))
+    measures = _choose_measurement(table, columns or {})
+    measured = table.take_all(measures)
+    _insist_on_repeated_id(table)
 
     if person is not None and len(person) > 2 and pd.notna(person[:-1]).all():
         table.set_aside(pd.isna(person), "the only row with no name is the last: a summary?")
     table.set_aside(np.isnan(age), "no age")
+    table.set_aside(age == 0, "aged 0, which leaves no time for a clone to grow")
+    table.set_aside(table.undetected(measures[0]), "below the limit of detection, so no carrier")
     for name, values in measured.items():
         table.set_aside(np.isnan(values), f"no measurement ({name} is missing)")
     if "total" in measured:
@@ -113,29 +125,56 @@ def read_patients(
     return table.finish({"person": person, "age": age, **measured})
 
 
-def _require_one_gene(table: io.Table) -> None:
-    field = _GENE if table.has(_GENE) else _MUTATION
-    if not table.has(field):
-        return
-    texts = [(text or "").upper() for text in table.take(field)]
-    # A column of mutations may hold anything, so there only a driver's name counts.
-    genes = np.array([_driver_in(text) or (text if field is _GENE else "") for text in texts])
-    distinct = [gene for gene in dict.fromkeys(genes.tolist()) if gene]
-    if len(distinct) > 1:
-        table.refuse(
-            np.arange(len(genes)) == np.argmax(genes == distinct[1]),
-            field,
-            f"is a second gene (the table has {listed([*map(quoted, distinct)], most=5)}). "
-            "Fit one driver at a time: keep only the rows of one gene.",
+def _keep_carriers(table: io.Table) -> None:
+    """Set aside those who are said to have no driver, and refuse a second gene."""
+    for field in filter(table.has, (_GENE, _MUTATION)):
+        codes, texts = pd.factorize(table.take(field))  # -1 where a cell is empty
+        found = [_found_in(text.upper()) for text in texts]
+        table.set_aside(
+            np.array([*(not f for f in found), False])[codes], "negative, so no carrier"
         )
+        # A column of mutations may hold anything, unless it is the one that names the driver.
+        names_gene = field is _GENE or (not table.has(_GENE) and any(map(_DRIVER.search, found)))
+        genes = [_gene_in(text) or (text if names_gene else "") for text in found]
+        genes = ["" if gene.lower() in _CARRIES else gene for gene in genes]
+        distinct = [gene for gene in dict.fromkeys(genes) if gene]
+        if len(distinct) > 1:
+            table.refuse(
+                np.arange(len(codes)) == np.argmax(codes == genes.index(distinct[1])),
+                field,
+                f"is a second gene (the table has {listed([*map(quoted, distinct)], most=5)}). "
+                "Fit one driver at a time: keep only the rows of one gene.",
+            )
 
 
-def _driver_in(text: str) -> str | None:
-    return match[0].replace("V617F", "JAK2") if (match := _DRIVER.search(text)) else None
+def _found_in(text: str) -> str:
+    """A result without its negative parts: "CALR" from "JAK2 neg, CALR"."""
+    return ",".join(part for part in re.split("[,;]", text) if not _NEGATIVE.search(part)).strip()
 
 
-def _choose_measurement(table: io.Table, columns: Mapping[str, str]) -> tuple[io.Number, ...]:
-    named = [fields for fields in _MEASUREMENTS if any(f.name in columns for f in fields)]
+def _gene_in(text: str) -> str | None:
+    if match := _DRIVER.search(text):
+        return match[1] or "JAK2"
+    return match[1] if (match := _GENE_AND_CHANGE.match(text)) else None
+
+
+def _insist_on_repeated_id(table: io.Table) -> None:
+    """Ask about an unknown column that could be an id, if some patient would then have two rows."""
+    try:
+        table.insist_on_id(common.PERSON)
+    except io.InputError as error:
+        assert error.question
+        cells = map(table.peek, error.question.choices)
+        # A column with few values for its length, such as the diagnosis, is no id.
+        if any(len(each) ** 0.5 <= len(set(each)) < len(each) for each in cells):
+            question = replace(error.question, none="each row is another patient")
+            raise error.at(question=question) from None
+
+
+def _choose_measurement(
+    table: io.Table, columns: Mapping[str, str | None]
+) -> tuple[io.Number, ...]:
+    named = [fields for fields in _MEASUREMENTS if any(columns.get(f.name) for f in fields)]
     candidates = named or _MEASUREMENTS
     for fields in candidates:
         if all(map(table.has, fields)):

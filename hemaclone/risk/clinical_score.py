@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from hemaclone import io
-from hemaclone.risk.drivers import is_silent
+from hemaclone.risk.drivers import clone_codes, is_silent, is_undated_series
 from hemaclone.text import listed, quoted
 from hemaclone.uncertainty import name_gaps
 
@@ -50,7 +50,8 @@ def chrs(people: io.Source, variants: io.Source) -> pd.DataFrame:
     variants
         ``person``, ``gene`` and ``vaf``. Give myeloid drivers only: every call at a VAF of 2% or
         more counts, unless it is silent. Of serial samples, the one nearest to the person's age
-        is scored, or the latest if they have no age.
+        is scored, or the latest if they have no age. A variant whose VAF is empty there keeps its
+        last reading, and one that is below the limit of detection is absent.
 
     Returns
     -------
@@ -138,13 +139,16 @@ def _qualifying(variants: io.Source, ages: pd.Series) -> pd.DataFrame:
 
     refuse(~calls["person"].isin(ages.index), "match no one in the table of people. Add them.")
     refuse(calls["gene"].isna(), "include one with no gene. Fill it in, or remove the row.")
-    clones = calls.groupby(["person", "gene", "variant"], dropna=False)
-    refuse(clones["vaf"].transform("count") == 0, "include one with no VAF. Fill it in.")
+    # Where a variant was not tested, its last reading stands, or else its first.
+    calls = calls.assign(clone=clone_codes(calls)).sort_values("age", kind="stable")
+    calls["vaf"] = calls.groupby("clone")["vaf"].ffill().groupby(calls["clone"]).bfill()
+    refuse(calls["vaf"].isna(), "include one with no VAF. Fill it in.")
     dated = calls.groupby("person")["age"].transform("count")
     refuse(calls["age"].isna() & (dated > 0), "have ages in only some rows. Fill in the others.")
     for name in calls.columns.intersection(["sample", "visit"]):
         is_serial = calls.groupby("person")[name].transform("nunique") > 1
         refuse(is_serial & (dated == 0), "come from several samples. Give their ages, or keep one.")
+    refuse(is_undated_series(calls), "include one with several VAFs. Give their ages, or keep one.")
 
     gap = (calls["age"] - calls["person"].map(ages).fillna(io.common.OLDEST)).abs()
     scored = calls["age"].where(gap == gap.groupby(calls["person"]).transform("min"))
@@ -156,4 +160,4 @@ def _qualifying(variants: io.Source, ages: pd.Series) -> pd.DataFrame:
     )
     calls = calls[is_scored & (calls["vaf"] >= MIN_VAF) & ~is_silent(calls)]
     calls = calls.sort_values("vaf", ascending=False)
-    return calls[calls["variant"].isna() | ~calls.duplicated(["person", "gene", "variant"])]
+    return calls.drop_duplicates("clone")

@@ -107,6 +107,22 @@ def is_silent(calls: pd.DataFrame) -> pd.Series:
     return pd.Series(np.array([kind in SILENT for *_, kind in changes], bool)[codes], calls.index)
 
 
+def clone_codes(calls: pd.DataFrame) -> pd.Series:
+    """A code that the readings of one person's variant share.
+
+    Two calls of a gene with no name in one sample are two variants.
+    """
+    names = calls.reindex(columns=["person", "gene", "variant", "age", "start"])
+    repeat = names.groupby(list(names), dropna=False).cumcount().where(names["variant"].isna())
+    return names.groupby(["person", "gene", "variant", repeat], dropna=False).ngroup()
+
+
+def is_undated_series(calls: pd.DataFrame) -> pd.Series:
+    """Whether each call is of a variant with several VAFs, and no age to tell which is current."""
+    undated = calls["vaf"].where(calls["age"].isna()) if "age" in calls else calls["vaf"]
+    return undated.groupby(clone_codes(calls)).transform("nunique") > 1
+
+
 def _distinct_changes(calls: pd.DataFrame) -> tuple[np.ndarray, list[tuple[str, str, str | None]]]:
     """A code for each row, and the gene, change and consequence of each code."""
     names = calls.reindex(columns=["gene", "variant", "consequence"]).astype(object)

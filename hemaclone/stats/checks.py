@@ -1,11 +1,24 @@
 """Take checked columns from a table of follow-up. A fault is an `io.InputError` with its place."""
 
+from collections.abc import Container
+
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
 from hemaclone import io
 from hemaclone.text import listed, quoted
+
+_FOLLOW_UP = ("person", "start", "stop", "event", "weight")
+
+
+def under_our_names(rows: pd.DataFrame, covariates: Container[str] = ()) -> pd.DataFrame:
+    """The rows, with a column of follow-up such as "Weight" respelt so that it is not missed."""
+    for header in rows.columns:
+        name = str(header).strip().lower()
+        if name in _FOLLOW_UP and name not in rows and header not in covariates:
+            rows = rows.rename(columns={header: name})
+    return rows
 
 
 def follow_up(rows: pd.DataFrame) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:

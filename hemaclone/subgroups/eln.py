@@ -43,6 +43,7 @@ def eln_2022(
     *,
     columns: Mapping[str, str | None] | None = None,
     units: Mapping[str, str] | None = None,
+    sheet: str | None = None,
 ) -> pd.DataFrame:
     """Class AML patients by ELN 2022 (Döhner et al., Blood 2022;140:1345, Table 6).
 
@@ -65,7 +66,7 @@ def eln_2022(
         ``t(8;21)``, ``FLT3-ITD`` and ``BCR::ABL1`` are recognised. TP53 does not count if
         ``TP53maxvaf`` is below 0.1. Failing ``minus7`` and ``CEBPA_bZIP``, ``del7_7q`` and
         ``CEBPA_bi`` stand in for them, which only approximates the class.
-    columns, units
+    columns, units, sheet
         As for `hemaclone.io.read_table`.
 
     Returns
@@ -85,7 +86,7 @@ def eln_2022(
     2       Adverse                  RUNX1  Adverse
     """
     names = [*INPUTS, *_STAND_INS.values(), "FLT3", "CEBPA", "TP53maxvaf"]
-    patients = read(table, names, columns, units)
+    patients = read(table, names, columns, units, sheet)
     lesions = patients[list(INPUTS)].copy()
     for lesion, wider in {"minus7": "del7_7q", "FLT3_ITD": "FLT3", "CEBPA_bZIP": "CEBPA"}.items():
         lesions[lesion] = lesions[lesion].fillna(patients[wider].where(patients[wider] == 0))

@@ -65,6 +65,7 @@ def ipss_m(
     *,
     columns: Mapping[str, str | None] | None = None,
     units: Mapping[str, str] | None = None,
+    sheet: str | None = None,
 ) -> pd.DataFrame:
     """Score MDS patients by IPSS-M (Bernard et al., NEJM Evidence 2022), as its R package does.
 
@@ -79,7 +80,7 @@ def ipss_m(
         ``TP53maxvaf``, and 0 or 1 for ``TP53loh``, ``del5q``, ``del7_7q``, ``del17_17p``,
         ``complex``, ``MLL_PTD`` and each gene. The columns of `myeloid_cohort` are recognised
         too. Haemoglobin with no stated unit is g/dL, or g/L if most values are above 25.
-    columns, units
+    columns, units, sheet
         As for `hemaclone.io.read_table`, keyed by the names in `INPUTS`.
 
     Returns
@@ -97,7 +98,7 @@ def ipss_m(
        score  best  worst      category  mean not_assessed
     0  -0.01 -0.03   0.57  Moderate Low -0.01         NRAS
     """
-    patients = read(table, [*INPUTS, "TP53"], columns, units)
+    patients = read(table, [*INPUTS, "TP53"], columns, units, sheet)
     features = _features(patients)[_TERMS.columns].to_numpy()
     weight, centre = _TERMS.loc[["weight", "mean"]].to_numpy()
     scores = {}

@@ -40,6 +40,7 @@ def read(
     *,
     columns: Mapping[str, str] | None = None,
     units: Mapping[str, str] | None = None,
+    sheet: str | None = None,
     to_cluster: bool = False,
 ) -> tuple[pd.DataFrame, io.Reading]:
     """Read a row for each patient, and say how it was read. What a row does not say is missing.
@@ -54,7 +55,7 @@ def read(
         return {name: text for name, text in (options or {}).items() if (name in own) == of_labels}
 
     patients = fields.read(
-        source, names, share(columns, of_labels=False), share(units, of_labels=False)
+        source, names, share(columns, of_labels=False), share(units, of_labels=False), sheet
     )
     # It is told of the variables too, so that it settles on the same sheet and header.
     table = io.Table(
@@ -62,6 +63,7 @@ def read(
         [*labels, *map(fields.field_named, names)],
         columns=share(columns, of_labels=True),
         units=share(units, of_labels=True),
+        sheet=sheet,
     )
     labelled = table.finish(table.take_all(labels))
     first, second = io.reading(patients), io.reading(labelled)

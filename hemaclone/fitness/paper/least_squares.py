@@ -250,7 +250,15 @@ def _kept(series: Series, keep: pd.DataFrame | None) -> np.ndarray:
     if not isinstance(keep, pd.DataFrame) or not {*KEY, "kept"} <= set(keep.columns):
         raise ValueError("keep must be a filter's table, with person, gene, variant and kept.")
     wanted = set(zip(*(keep[name][keep["kept"]] for name in KEY), strict=True))
-    keys = zip(*(series.variants[name] for name in KEY), strict=True)
+    keys = list(zip(*(series.variants[name] for name in KEY), strict=True))
+    # A filter may have seen more variants than these, or fewer. To have seen both is a mismatch.
+    strays = wanted - {*keys, *series.set_aside[KEY].itertuples(index=False, name=None)}
+    if strays and not set(keys) <= set(keep[KEY].itertuples(index=False, name=None)):
+        person, gene, variant = min(strays, key=str)
+        raise io.InputError(
+            f"keep names {gene} {variant} in person {person!r}, which is not in the table, and "
+            "says nothing of others that are. Give a filter's result for this same table."
+        )
     return np.array([key in wanted for key in keys])
 
 

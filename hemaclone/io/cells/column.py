@@ -62,6 +62,7 @@ class Column:
     notes: list[str] = field(default_factory=list)
     questions: list[Question] = field(default_factory=list)
     limits: np.ndarray | None = None  # those that cells such as <1% state
+    undetected: np.ndarray | None = None  # the cells that are below a limit, stated or not
 
     @property
     def header(self) -> str:

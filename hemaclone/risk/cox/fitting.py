@@ -21,7 +21,6 @@ from hemaclone.uncertainty import HAZARD_INTERVAL, DoubtfulResultWarning
 
 Groups = Mapping[str, Sequence[str]]
 
-_FOLLOW_UP = ("person", "start", "stop", "event", "weight")
 UNSETTLED_ADVICE = "The variances did not settle. Fix them with variances, or raise nu."
 
 
@@ -182,11 +181,7 @@ class Problem:
         group_of = _read_groups(groups)
         self.names = pd.Index(list(group_of), name="covariate")
         shrinkage = Shrinkage(list(group_of.values()), **prior)
-        # Otherwise a column headed "Weight" would be passed over, and the fit silently unweighted.
-        for column in rows.columns:
-            name = str(column).strip().lower()
-            if name in _FOLLOW_UP and name not in rows and column not in group_of:
-                rows = rows.rename(columns={column: name})
+        rows = checks.under_our_names(rows, group_of)
         start, stop, event, self.weights = checks.follow_up(rows)
         self.design, self.person = _matrix(rows, self.names), _read_people(rows, start, stop)
         self.data = CoxData(self.design, stop, event, start=start)

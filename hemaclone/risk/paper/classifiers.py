@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 from scipy import optimize, special
 
-from hemaclone import io, stats, survival
+from hemaclone import io, parallel, stats, survival
 from hemaclone.risk.cohort import Cohort
 from hemaclone.risk.paper.case_control import distinct_calls, first_samples
 from hemaclone.risk.paper.design import paper_design
@@ -167,10 +167,9 @@ def paper_model_2(
         raise io.InputError(f"No driver recurs in {quoted(train)}, so there is nothing to select.")
     spread = x[is_training].std()
     time, event = training[["time", "event"]].to_numpy(float).T
-    beta = (
-        _sparsest((x[is_training] / spread).to_numpy(), time, event, np.random.default_rng(rng))
-        / spread
-    )
+    scaled = (x[is_training] / spread).to_numpy()
+    with parallel.one_blas_thread():
+        beta = _sparsest(scaled, time, event, np.random.default_rng(rng)) / spread
     note = "The paper does not list its variants, so this selection cannot be checked against it."
     if calls["variant"].isna().any():
         note = "Not reproduced: the paper selects variants, but unnamed ones stand as their gene."

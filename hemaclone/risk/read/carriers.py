@@ -5,7 +5,7 @@ import warnings
 import pandas as pd
 
 from hemaclone import io
-from hemaclone.risk.drivers import is_silent
+from hemaclone.risk.drivers import clone_codes, is_silent, is_undated_series
 
 
 def read_carriers(
@@ -16,7 +16,7 @@ def read_carriers(
     Of a variant read at several ages, the reading nearest the person's age is taken.
     """
     table = io.read_people(people, require=["age", "sex"])
-    if "person" not in table:
+    if is_numbered := "person" not in table:
         table.insert(0, "person", [str(number + 1) for number in range(len(table))])
     for name in ("age", "sex"):
         if table[name].isna().any():
@@ -28,6 +28,11 @@ def read_carriers(
     calls = io.read_variants(variants, require=["gene", "vaf", *["person"] * (len(table) > 1)])
     if "person" not in calls:
         calls["person"] = table["person"][0]
+    elif is_numbered and len(table) > 1:
+        raise io.InputError(
+            "The variants say whose they are, but the people have no ids to match them with. "
+            "Add a column 'person' to the people."
+        )
     calls["row"] = pd.Index(table["person"]).get_indexer(calls["person"])
     if (calls["row"] < 0).any():
         raise io.InputError(
@@ -39,20 +44,23 @@ def read_carriers(
         warnings.warn(message, io.SetAsideWarning, stacklevel=4)
         calls = calls[~silent]
 
-    same = [name for name in ("row", "gene", "variant") if name in calls]
-    unread = (
-        calls.groupby(same, dropna=False)["vaf"].transform("count").eq(0) | calls["gene"].isna()
-    )
+    calls = calls.assign(clone=clone_codes(calls))
+    unread = calls.groupby("clone")["vaf"].transform("count").eq(0) | calls["gene"].isna()
     if unread.any():
         raise io.InputError(
             f"A variant of person {calls['person'][unread.idxmax()]!r} has no gene or no VAF. "
             "Fill it in: leaving it out would understate the risk."
         )
+    if (serial := is_undated_series(calls)).any():
+        raise io.InputError(
+            f"A variant of person {calls['person'][serial.idxmax()]!r} has several VAFs. Give "
+            "the age at each, or keep one."
+        )
     calls = calls.dropna(subset="vaf")
     if "age" in calls:
         later = (calls["age"] - table["age"].to_numpy()[calls["row"]]).fillna(0)
         gap = later.abs()
-        nearest = calls.assign(gap=gap).groupby(same, dropna=False)["gap"].transform("min")
+        nearest = gap.groupby(calls["clone"]).transform("min")
         calls = calls[gap == nearest]
         if (unknowable := (later[calls.index] > 1) & (calls["vaf"] > 0)).any():
             raise io.InputError(

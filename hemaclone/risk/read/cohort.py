@@ -58,6 +58,7 @@ def read_cohort(
     *,
     columns: Mapping[str, str | None] | None = None,
     units: Mapping[str, str] | None = None,
+    sheet: str | None = None,
     rates: Rates = UK_RATES,
     weights: Literal["case-control"] | None = "case-control",
 ) -> Cohort:
@@ -76,6 +77,8 @@ def read_cohort(
         synonymous and non-coding ones. A sample with no variant is taken to have none.
     columns, units
         Our name -> the table's, and our name -> its unit, for either table.
+    sheet
+        The people's sheet of a workbook.
     rates
         The population that the people came from.
     weights
@@ -106,6 +109,7 @@ def read_cohort(
         _FIELDS,
         columns={name: header for name, header in columns.items() if name in ours},
         units={name: unit for name, unit in units.items() if name in ours},
+        sheet=sheet,
     )
     rows = _read_rows(table, own_weights=weights is not None, chosen="weight" in columns)
     needs_weights = rows["weight"].isna().all()

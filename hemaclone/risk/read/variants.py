@@ -12,7 +12,7 @@ import pandas as pd
 from hemaclone import io
 from hemaclone.io import common
 from hemaclone.io.units import YEARS
-from hemaclone.risk.drivers import is_silent
+from hemaclone.risk.drivers import clone_codes, is_silent
 from hemaclone.text import counted, key, quoted
 
 START = common.duration(
@@ -90,13 +90,12 @@ def _seen_drivers(calls: pd.DataFrame, name: str) -> pd.DataFrame:
     calls = calls[(calls["vaf"] != 0) & (calls["gene"].notna() | calls["vaf"].notna())]
     _refuse(calls, calls["person"].isna(), name, "belongs to no one. Fill in the person.")
     _refuse(calls, calls["gene"].isna(), name, "is in no gene. Name one, or remove the row.")
-    if calls["vaf"].isna().any():  # no call at one visit, if there is one at another
-        same_clone = [column for column in ("person", "gene", "variant") if column in calls]
-        unmeasured = calls.groupby(same_clone, dropna=False)["vaf"].transform("count") == 0
-        _refuse(calls, unmeasured, name, "has no VAF. Fill it in, or remove the row.")
-        count = counted(calls["vaf"].isna().sum(), "empty VAF")
-        message = f"{name}: took {count} as not detected in that sample. Write 0 if that is right."
-        warnings.warn(message, io.SetAsideWarning, stacklevel=4)
+    unread = calls["vaf"].isna()
+    if "age" in calls:  # a wide table has an empty visit for those who had fewer
+        readings = calls["vaf"].groupby(clone_codes(calls)).transform("count")
+        unread &= calls["age"].notna() | (readings == 0)
+    remedy = "Fill it in, write 0 if it was not detected, or remove the row."
+    _refuse(calls, unread, name, f"has no VAF. {remedy}")
     return calls[calls["vaf"] > 0]
 
 

@@ -130,6 +130,7 @@ class _People:
     ) -> None:
         if sample not in ("first", "last"):
             raise ValueError(f"sample must be 'first' or 'last', not {sample!r}.")
+        rows = checks.under_our_names(rows)
         start, stop, event, weight = checks.follow_up(rows)
         score = checks.per_row(scores, len(rows), "scores")
         who = pd.factorize(rows["person"])[0] if "person" in rows else np.arange(len(rows))

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from hemaclone import io
 from hemaclone.text import counted, key, listed, quoted
-from hemaclone.vocabulary import MISSING, NO, YES, name_key
+from hemaclone.vocabulary import MISSING, NO, YES, name_key, state_of
 
 MAX_LEVELS = 32
 MOST_WHOLE_LEVELS = 6
@@ -49,6 +49,10 @@ class Variable:
             problem = "is not a number. Correct it"
         else:
             lookup = {_meaning(level, self.name): code for code, level in enumerate(self.levels)}
+            # A test's result is the same however it is put: 0, "WT" or "not detected".
+            by_state = {_state(level): code for level, code in lookup.items()}
+            if None not in by_state:
+                lookup = {v: by_state[_state(v)] for v in values if _state(v) in by_state} | lookup
             known = [value in lookup for value in values]
             codes = np.array([lookup.get(value, 0) for value in values], int)
             problem = f"is not a level of this model. Use {listed(self.levels, word='or')}"
@@ -183,13 +187,23 @@ def _meaning(cell: Any, name: str) -> float | str | None:
     return None if np.isnan(number) else number
 
 
+def _state(meaning: float | str | None) -> str | None:
+    if isinstance(meaning, str):
+        return state_of(meaning)
+    return "present" if meaning == 1 else "absent" if meaning == 0 else None
+
+
 def _distinct(column: pd.Series) -> tuple[NDArray[np.intp], list[Any]]:
     """Each cell's position in a list of the column's meanings, or -1 where it is missing."""
     positions, cells = pd.factorize(column)
     if column.dtype.kind in "biuf":
         return positions, cells.to_numpy(float).tolist()
-    meanings = np.array([*(_meaning(cell, str(column.name)) for cell in cells), None], object)
-    merged, values = pd.factorize(meanings)
+    meanings = [_meaning(cell, str(column.name)) for cell in cells]
+    known = [meaning for meaning in meanings if meaning is not None]
+    if all(map(_state, known)):  # one spelling stands for each result, and a number if there is one
+        spellings = {_state(m): m for m in sorted(known, key=lambda m: (type(m) is float, str(m)))}
+        meanings = [spellings.get(_state(meaning)) for meaning in meanings]
+    merged, values = pd.factorize(np.array([*meanings, None], object))
     return merged[positions], values.tolist()
 
 

@@ -13,6 +13,7 @@ from hemaclone.vocabulary import KINDS
 
 MAX_PATIENTS = 2_000_000
 
+_ABSENT = (*vocabulary.NEGATIVE, *vocabulary.UNDETECTED)
 _MEASUREMENTS: dict[str, io.Field] = {
     field.name: field
     for field in (
@@ -29,12 +30,12 @@ _MEASUREMENTS: dict[str, io.Field] = {
         io.Choice(
             "TP53mut",
             ["TP53 mutations", "TP53 count"],
-            options={0: [], 1: [], 2: ["2 or more", "2+", ">=2", "≥2", ">1", *"3456789"]},
+            options={0: _ABSENT, 1: [], 2: ["2 or more", "2+", ">=2", "≥2", ">1", *"3456789"]},
         ),
-        common.fraction("TP53maxvaf", ["TP53 vaf"]),
+        common.fraction("TP53maxvaf", ["TP53 vaf"], detection_limit=True),
     )
 }
-_STATES = {0: vocabulary.NEGATIVE, 1: vocabulary.POSITIVE}
+_STATES = {0: _ABSENT, 1: vocabulary.POSITIVE}
 
 
 def read(
@@ -42,6 +43,7 @@ def read(
     names: Sequence[str],
     columns: Mapping[str, str | None] | None,
     units: Mapping[str, str] | None,
+    sheet: str | None = None,
 ) -> pd.DataFrame:
     """Read these columns, with a missing value for whatever the table does not say.
 
@@ -50,12 +52,17 @@ def read(
     kinds = [kind for name in names for group in KINDS.get(name, ()) for kind in group]
     fields = [field_named(name) for name in dict.fromkeys([*names, *kinds])]
     known = fields + [*common.AGE_FIELDS[1:]] * ("age" in names)
-    table = io.Table(source, known, columns=columns, units=units, max_rows=MAX_PATIENTS)
+    table = io.Table(
+        source, known, columns=columns, units=units, sheet=sheet, max_rows=MAX_PATIENTS
+    )
     values = table.take_all(field for field in fields if field.name != "age")
     if "age" in names:
         values |= common.take_age_if_any(table)
     if not values:
         raise table.lacks(fields[0], f"{names[0]}, or for any of the other inputs")
+    if "TP53maxvaf" in values and (limits := table.limits(field_named("TP53maxvaf"))) is not None:
+        # Only thresholds are ever applied to it, and "<10%" must fall short of 10%.
+        values["TP53maxvaf"] = np.fmax(values["TP53maxvaf"], np.nextafter(limits, 0))
     if "blasts" in values:
         blasts = values["blasts"]
         fractional = (blasts > 0) & (blasts < 1)

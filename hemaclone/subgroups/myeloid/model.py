@@ -79,6 +79,7 @@ class MyeloidModel(Displayed):
         *,
         columns: Mapping[str, str | None] | None = None,
         units: Mapping[str, str] | None = None,
+        sheet: str | None = None,
     ) -> pd.DataFrame:
         """Give each patient's subgroup, in row order.
 
@@ -88,7 +89,7 @@ class MyeloidModel(Displayed):
             Any of the columns of `myeloid_cohort`, under their usual names and in their usual
             units: ``Hb (g/L)``, ``BM_BLAST``, ``FLT3-ITD``, ``del(5q)``. An empty cell or an absent
             column is unknown and is summed over, so write 0 for a gene that was found unmutated.
-        columns, units
+        columns, units, sheet
             As for `hemaclone.io.read_table`.
 
         Returns
@@ -106,7 +107,7 @@ class MyeloidModel(Displayed):
         """
         variables = list(self.mixture.variables)
         patients = myeloid_fields.read(
-            table, [*variables, *self.mixture.covariates], columns, units
+            table, [*variables, *self.mixture.covariates], columns, units, sheet
         )
         if children := int((patients["age"] < self.youngest).sum()):
             warnings.warn(
