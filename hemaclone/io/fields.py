@@ -19,7 +19,7 @@ from hemaclone.io.cells.dates import read_dates
 from hemaclone.io.errors import Question
 from hemaclone.io.units import FRACTION, Unit, in_header, named
 from hemaclone.text import counted, key, listed, quoted
-from hemaclone.vocabulary import NO_NUMBER, UNDETECTED
+from hemaclone.vocabulary import NO, NO_NUMBER, UNDETECTED, YES
 
 _CODE = re.compile(r"(.+?=[^=,;]*|.+)(?:[,;]|$)")  # the code itself may hold a comma, or be >=2
 _LESS_THAN = r"^(<=?|[≤＜])\s*"
@@ -132,9 +132,7 @@ class Choice(Field):
             if codes.setdefault(code, known[meaning]) != known[meaning]:
                 raise column.wrong_unit(f"{quoted(code)} is given two meanings.", question)
             column.notes.append(f"{code} is {codes[code]}")
-        # Once 1 means 0, a number that is not listed can no longer be taken at its word.
-        is_recoded = any(known.get(code, value) != value for code, value in codes.items())
-        meanings = {s: v for s, v in known.items() if not (is_recoded and s.isdigit())} | codes
+        meanings = self._still_usual(known, codes) | codes
         values = pd.Series([text and meanings.get(self._spelling(text)) for text in texts])
         column.refuse(
             (values.isna().to_numpy() & pd.notna(texts))[index],
@@ -142,6 +140,23 @@ class Choice(Field):
             question=question,
         )
         return values.to_numpy()[index]
+
+    @staticmethod
+    def _still_usual(known: dict[str, Any], codes: dict[str, Any]) -> dict[str, Any]:
+        """The usual spellings that can be taken at their word beside the stated codes.
+
+        Once 1 or "yes" has changed its meaning, no other such token can be trusted. And once 2
+        means dead, 1 may well not.
+        """
+        is_recoded = any(known.get(code, value) != value for code, value in codes.items())
+        numbered = {codes[code] for code in codes.keys() - known if re.fullmatch(r"-?\d+", code)}
+
+        def is_in_doubt(spelling: str, value: Any) -> bool:
+            if spelling.isdigit():
+                return is_recoded or value in numbered
+            return is_recoded and (len(spelling) == 1 or spelling in (*YES, *NO))
+
+        return {s: value for s, value in known.items() if not is_in_doubt(s, value)}
 
     @staticmethod
     def _spelling(text: str) -> str:

@@ -51,6 +51,7 @@ def load(source: File) -> Upload:
 
 
 def check_size(name: str, size: int, limit: int | None = None) -> None:
+    """Refuse more bytes than the limit, which by default is `MAX_FILE_BYTES`."""
     limit = limit or MAX_FILE_BYTES
     if size > limit:
         raise InputError(

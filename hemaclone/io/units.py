@@ -28,6 +28,7 @@ def named(text: str, units: Sequence[Unit]) -> Unit | None:
 
 
 def is_unit(text: str) -> bool:
+    """Whether the text spells a unit of time, of a fraction or of a blood count."""
     return named(text, (*TIME, *FRACTION, *BLOOD_COUNTS["haemoglobin"].units)) is not None or bool(
         re.fullmatch(r"\S{0,8}/[dmµμu]?l|fl|pg", text, re.IGNORECASE)
     )

@@ -245,6 +245,23 @@ def test_junk_is_not_a_gene(junk):
         read(f"gene,vaf\nTET2,0.1\n{junk},0.2")
 
 
+@pytest.mark.parametrize("cell", ["FLT3 ITD", "FLT3-ITD", "flt3_itd", "FLT3 (ITD)"])
+def test_a_gene_may_be_written_with_its_kind_of_change(cell):
+    calls = read(f"gene,vaf\n{cell},0.1\nMLL-PTD,0.2\nNKX2-1,0.3")
+    assert rows(calls, "gene variant") == [["FLT3", "ITD"], ["KMT2A", "PTD"], ["NKX2-1", None]]
+    calls = read(f"gene,protein\n{cell},\n{cell},p.F594_D600dup")
+    assert rows(calls, "gene variant") == [["FLT3", "ITD"], ["FLT3", "F594_D600dup"]]
+
+
+def test_an_intergenic_variant_is_not_in_its_neighbour():
+    calls = read(
+        "Chr,Start,Func.refGene,Gene.refGene,ExonicFunc.refGene\n"
+        "4,5,intergenic,TET2;PPA2,.\n4,9,intronic,TET2,.\n4,20,exonic,TET2,stopgain"
+    )
+    expected = [[None, "noncoding"], ["TET2", "noncoding"], ["TET2", "nonsense"]]
+    assert rows(calls, "gene consequence") == expected
+
+
 def test_a_symbol_turned_into_a_date_is_listed():
     with pytest.warns(io.SetAsideWarning, match=r"row 3\).*into a date"):
         assert len(read("gene,vaf\nHLA-B,0.1\n2-Sep,0.2")) == 1

@@ -174,6 +174,32 @@ def test_codes_that_leave_a_doubt_are_refused(codes, message):
         read(EVENT, "event", ["0", "1"], codes)
 
 
+@pytest.mark.parametrize(
+    ("header", "codes", "cells"),
+    [
+        ("dead", "2=yes", ["2", "1"]),
+        ("dead", "-1=no", ["-1", "0"]),
+        ("dead", "2=yes", ["2", "1", "0"]),
+        ("dead", "no=1", ["no", "yes"]),
+        ("dead", "y=0", ["Y", "N"]),
+        ("dead (2=yes)", None, ["2", "1"]),
+    ],
+)
+def test_a_stated_code_puts_its_rival_in_doubt(header, codes, cells):
+    field = common.flag("dead", [header])
+    with pytest.raises(io.InputError, match=f"'{cells[1]}' is not") as caught:
+        read(field, header, cells, codes)
+    assert caught.value.question.codes == tuple(cells)
+
+
+@pytest.mark.parametrize(
+    ("codes", "cells"),
+    [("2=dead", ["0", "2"]), ("2=alive", ["2", "1"]), ("lost=alive", ["lost", "1"])],
+)
+def test_a_code_with_no_rival_keeps_its_usual_meaning(codes, cells):
+    assert read(EVENT, "event", cells, codes) == [0, 1]
+
+
 def test_an_empty_column_never_hides_a_usable_one_or_passes_for_a_needed_one():
     depth = common.count("depth", ["dp"], preferred=["t_depth"], required=True)
     frame = pd.DataFrame({"t_depth": ["NA", ""], "depth": None, "DP": [80, 90]})

@@ -86,8 +86,11 @@ def test_vardict_with_more_variant_reads_than_depth():
         ),  # Ion Torrent
         (
             "C T . . . GT:DP:VD:AD:RD:AF 0/1:300:4:3,1:150,146:0.0133",
-            [4 / 300, 300, None],
+            [4 / 300, 300, 3],
         ),  # old VarDict
+        ("C T . . . GT:DP:VD:AD:RD 0/1:300:4:0,4:150,146", [4 / 300, 300, 0]),
+        ("C T . . . GT:DP:VD:AD:RD 0/1:300:4:296,4:150,146", [4 / 300, 300, None]),
+        ("C T . . . GT:DP:VD:AD:RD 1/1:40:40:0,40:0,0", [1, 40, None]),  # strands or alleles
         ("C T . . . GT:DP:VD:AF 0/1:200:20:0.1", [0.1, 200, None]),
         ("C T . . . GT:DP:RO:AO 0/1:50:40:10", [0.2, 50, None]),  # FreeBayes
         ("C T . . . GT:DP:RD:AD:FREQ:DP4 0/1:40:30:10:25%:20,10,7,3", [0.25, 40, 7]),  # VarScan

@@ -37,6 +37,7 @@ class Habits:
 
     @cached_property
     def sample(self) -> pa.ChunkedArray:
+        """The text of the table's first rows, all columns together."""
         if isinstance(self._cells, pd.DataFrame):
             top = self._cells.head(TOP_ROWS).select_dtypes(["object", "string"])
             columns = [as_text(cells) for _, cells in top.items()]
@@ -46,6 +47,7 @@ class Habits:
 
     @cached_property
     def decimal_mark(self) -> str | None:
+        """The decimal mark that the first rows prove, if any."""
         return numbers.decimal_mark(self.sample)
 
 
@@ -66,10 +68,12 @@ class Column:
 
     @property
     def header(self) -> str:
+        """Its name, as the table spells it."""
         return self.layout.header[self.position]
 
     @cached_property
     def cells(self) -> pa.ChunkedArray | pd.Series:
+        """Its cells as the source holds them: text from a file, or a DataFrame's own column."""
         return self.layout.column(self.position)
 
     @property
@@ -102,10 +106,12 @@ class Column:
 
     @property
     def is_numeric(self) -> bool:
+        """Whether the source already holds it as numbers."""
         return isinstance(self.cells, pd.Series) and self.cells.dtype.kind in "iuf"
 
     @property
     def is_empty(self) -> bool:
+        """Whether every cell is missing."""
         if self.is_numeric:
             return bool(np.isnan(self.plain_numbers(whole=False)).all())
         has_early_value = set(self.layout.text(self.position, TOP_ROWS).to_pylist()) - MISSING

@@ -39,6 +39,7 @@ def _proven_order(parts: pd.Series) -> str | None:
 
 
 def read_dates(column: Column) -> np.ndarray:
+    """The column's dates. The order of day and month is asked for if the table leaves it open."""
     question = Question("units", column.name, ("day first", "month first"))
     if column.unit is not None and key(column.unit) not in _ORDERS:
         raise column.wrong_unit(f"{quoted(column.unit)} is no order for dates.", question)

@@ -77,6 +77,7 @@ class Layout:
         return found[0]
 
     def column(self, position: int) -> pa.ChunkedArray | pd.Series:
+        """The cells below one header, as the source holds them."""
         cells = self.cells
         return cells.iloc[:, position] if isinstance(cells, pd.DataFrame) else cells[position]
 
@@ -103,6 +104,7 @@ def watching(seen: Callable[[Layout], object]) -> Iterator[None]:
 
 
 def as_text(cells: pa.ChunkedArray | pd.Series) -> pa.ChunkedArray:
+    """A column's cells as text, whether they came from a file or a DataFrame."""
     if isinstance(cells, pa.ChunkedArray):
         return cells
     try:

@@ -12,6 +12,7 @@ _NOTHING = pa.scalar(None, pa.string())
 
 
 def matches(text: pa.ChunkedArray, pattern: str) -> np.ndarray:
+    """Which cells contain the regular expression. A missing cell does not."""
     return pc.match_substring_regex(text, pattern).fill_null(False).to_numpy()
 
 

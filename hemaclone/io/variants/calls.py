@@ -10,7 +10,7 @@ import pandas as pd
 
 from hemaclone.io import common
 from hemaclone.io.errors import InputError, Question
-from hemaclone.io.fields import Label, relabel
+from hemaclone.io.fields import relabel
 from hemaclone.io.record import Reading
 from hemaclone.io.sources import Source
 from hemaclone.io.table import Table
@@ -28,6 +28,8 @@ _ENSEMBL = r"ENS[A-Z]*[GT]\d{11}.*"
 # ANNOVAR writes NONE;NONE, and a clinic lists those in whom nothing was found.
 _NO_GENE = r"(?i)(none|unknown)\b.*|no (mutation|variant)s?( detected| found)?"
 _DATE = r"\d\d?[-/ ][A-Za-z]{3}\b.*|[A-Za-z]{3}-\d\d|\d{4}-\d\d-\d\d.*"
+_WITH_KIND = r"(?i)^([A-Z][A-Z\d]+)[-–_ (]+(ITD|TKD|PTD)\)?$"  # as clinics write FLT3-ITD
+_INTERGENIC = r"(?i)intergenic([ _](variant|region))?|IGR"
 _LOCUS = (fields.CHROMOSOME, fields.POSITION, fields.REF, fields.ALT)
 FIELDS = (
     *(fields.PERSON, fields.SAMPLE, VISIT, common.SEX),
@@ -74,8 +76,8 @@ def read_calls(
     _set_aside_chromosomal(table, values)
     values |= {
         **_take_age(table),
-        **_first_known(table, fields.VARIANT, fields.CODING_CHANGE),
-        **_take_consequence(table),
+        **_take_variant(table, values.get("variant")),
+        **_take_consequence(table, values.get("gene")),
         **take_size(table, vaf_from),
         **table.take_all(fields.SUPPORT),
         **_take_annotations(table),
@@ -141,11 +143,15 @@ def _settle_shared_names(table: Table) -> None:
 
 
 def _take_gene(table: Table) -> dict[str, pd.Categorical]:
-    """The genes' symbols. An analysis would take anything else for a gene that drives nothing."""
+    """The genes' symbols, and as ``variant`` any kind of change that is written with them.
+
+    An analysis would take anything but a symbol for a gene that drives nothing.
+    """
     if not table.names(fields.GENE):
         return {}
     texts = table.take(replace(fields.GENE, normalise=str))
-    names = texts.categories.to_series()
+    written = texts.categories.to_series()
+    names = written.str.replace(_WITH_KIND, r"\1", regex=True)
     is_none = names.str.fullmatch(_NO_GENE) | (names.map(state_of) == "absent")
     symbols = [*map(normalise_gene, names.mask(is_none, ""))]
 
@@ -162,7 +168,12 @@ def _take_gene(table: Table) -> dict[str, pd.Categorical]:
     question = other_column if is_junk.mean() > 0.5 else None
     table.refuse(rows(is_junk), fields.GENE, problem, question=question)
     table.set_aside(rows(is_date), "a gene's symbol that a spreadsheet turned into a date")
-    return {"gene": relabel(texts.codes, symbols)}
+    values = {"gene": relabel(texts.codes, symbols)}
+    if not names.equals(written):
+        kinds = written.str.extract(_WITH_KIND)[1].str.upper()
+        values["variant"] = relabel(texts.codes, kinds.tolist())
+        table.note(f"Split {listed([*map(quoted, written[kinds.notna()])])} into gene and change.")
+    return values
 
 
 def _set_aside_chromosomal(table: Table, values: dict[str, Any]) -> None:
@@ -237,10 +248,10 @@ def _settle_alt(table: Table, values: dict[str, Any]) -> None:
             values["alt"] = pd.Categorical(np.where(is_ref, other, alt))
 
 
-def _first_known(table: Table, *choices: Label) -> dict[str, pd.Categorical]:
-    """For each row, the value in the first of these columns that has one, under the first name."""
+def _first_known(*columns: pd.Categorical | None) -> pd.Categorical | None:
+    """For each row, the value in the first of these columns that has one."""
     known = None
-    for values in table.take_all(choices).values():
+    for values in (column for column in columns if column is not None):
         if known is None:
             known = values
         elif (gaps := known.codes < 0).any():
@@ -248,11 +259,18 @@ def _first_known(table: Table, *choices: Label) -> dict[str, pd.Categorical]:
             known = relabel(
                 np.where(gaps, codes, known.codes), [*known.categories, *values.categories]
             )
-    return {} if known is None else {choices[0].name: known}
+    return known
 
 
-def _take_consequence(table: Table) -> dict[str, pd.Categorical]:
-    terms = _first_known(table, fields.CONSEQUENCE, fields.REGION).get("consequence")
+def _take_variant(table: Table, kinds: pd.Categorical | None) -> dict[str, pd.Categorical]:
+    """A change's own name comes before its kind, since a person may have two ITDs."""
+    names = _first_known(*table.take_all([fields.VARIANT, fields.CODING_CHANGE]).values(), kinds)
+    return {} if names is None else {"variant": names}
+
+
+def _take_consequence(table: Table, genes: pd.Categorical | None) -> dict[str, pd.Categorical]:
+    """The consequences, and the genes without those that only lie near an intergenic variant."""
+    terms = _first_known(*table.take_all([fields.CONSEQUENCE, fields.REGION]).values())
     if terms is None:
         return {}
     known = [known_consequence(term) for term in terms.categories]
@@ -263,7 +281,14 @@ def _take_consequence(table: Table) -> dict[str, pd.Categorical]:
             f"meaning for {listed([quoted(terms.categories[i]) for i in unknown])}. "
             f"Use {listed(CONSEQUENCES, word='or')}."
         )
-    return {"consequence": relabel(terms.codes, known)}
+    values = {"consequence": relabel(terms.codes, known)}
+    between = [term for term in terms.categories if re.fullmatch(_INTERGENIC, term)]
+    if genes is not None and between:
+        values["gene"] = relabel(
+            np.where(terms.isin(between), -1, genes.codes), [*genes.categories]
+        )
+        table.note("Gave intergenic variants no gene.")
+    return values
 
 
 def _take_annotations(table: Table) -> dict[str, Any]:

@@ -180,8 +180,16 @@ def _strands(
     if len(forward) == len(reverse) >= alleles:  # with or without the reference in front
         return forward[allele - alleles], reverse[allele - alleles], keys
     if alleles == 1:  # these pool the alternate alleles
-        for key, length in (("ALD", 2), ("SB", 4), ("DP4", 4)):
+        for key, length in ((_vardict_strands(sample), 2), ("SB", 4), ("DP4", 4)):
             if len(sample.get(key) or ()) == length:
                 *_, plus, minus = _counts(sample, key)
                 return plus, minus, (key, key)
     return None, None, ("", "")
+
+
+def _vardict_strands(sample: Values) -> str:
+    """The field with VarDict's two strands: AD, before it became reference and alternate reads."""
+    if "ALD" in sample or not {"VD", "RD", "AD"} <= sample.keys():
+        return "ALD"
+    is_by_allele = _counts(sample, "AD") == [_total(sample, "RD"), _total(sample, "VD")]
+    return "AD" if _total(sample, "AD") == _total(sample, "VD") and not is_by_allele else "ALD"
