@@ -293,6 +293,8 @@ class Number(Field):
             if not stated and unit is FRACTION[0] and column.origins[0].endswith(".."):
                 problem = "may be a percentage, since R turns (%) into dots."
                 self._ask(column, bare, problem, "Correct the header")
+            if stated and column.unit is None:
+                self._doubt_header(column, unit, values, bare)
             if not stated:
                 column.questions.append(replace(self._question, answer=unit.name))
             conversions.append((unit, bare))
@@ -314,6 +316,16 @@ class Number(Field):
             question = Question("units", self.name, (headed.name,))
             raise column.wrong_unit(problem, question, "Correct the header")
         return unit, "you stated"
+
+    def _doubt_header(
+        self, column: Column, unit: Unit, values: np.ndarray, bare: np.ndarray
+    ) -> None:
+        """Ask if every value is too small for the header's unit, as in 250 platelets per µL."""
+        is_scaled = unit.per > 1 and unit not in FRACTION  # any percentage may be small
+        if is_scaled and unit.typical and np.abs(values[bare]).max() < unit.typical[0]:
+            problem = f"is very low for {self.name} in {unit.name}, which the header says."
+            question = Question("units", self.name, (unit.name,))
+            column.refuse(bare, problem, "Correct the header", question)
 
     def _unstated_unit(
         self, column: Column, values: np.ndarray, bare: np.ndarray

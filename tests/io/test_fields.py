@@ -148,6 +148,13 @@ def test_what_a_reader_gave_is_not_asked_about_again():
     assert io.read_people(people)["wbc"].tolist() == [400]
 
 
+def test_values_too_small_for_the_unit_in_the_header_are_asked_about():
+    with pytest.raises(io.InputError, match="very low for neutrophils in cells/uL") as caught:
+        read(NEUTROPHILS, "ANC (/uL)", ["4.2", "30"])
+    assert read(NEUTROPHILS, "ANC (/uL)", ["30"], *caught.value.question.choices) == [0.03]
+    assert read(NEUTROPHILS, "ANC (/uL)", ["4200", "30"]) == [4.2, 0.03]
+
+
 def test_a_stated_unit_may_not_contradict_the_header():
     with pytest.raises(io.InputError, match="header says months, but years was stated") as caught:
         read(TIME, "OS_MONTHS", ["18"], "years")

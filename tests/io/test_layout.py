@@ -187,6 +187,15 @@ def test_a_stray_far_cell_is_named_before_it_fills_memory(place):
     assert len(io.read_table(with_cell(place, None, "0%"))) == 1  # a format alone fills nothing
 
 
+def test_stray_cells_on_several_sheets_add_up():
+    content = BytesIO()
+    with xlsxwriter.Workbook(content, {"in_memory": True}) as book:
+        for _ in range(3):
+            book.add_worksheet().write("Z30000", " ")
+    with pytest.raises(io.InputError, match="as far as Z30000, but"):
+        io.read_table(io.Upload("three.xlsx", content.getvalue()))
+
+
 def test_size_limits_hold_for_uploads_files_and_what_they_unpack_to(monkeypatch, tmp_path):
     monkeypatch.setattr(sources, "MAX_UPLOAD_BYTES", 10_000)
     monkeypatch.setattr(sources, "MAX_FILE_BYTES", 100_000)

@@ -21,7 +21,8 @@ _ZIP = b"PK\x03\x04"
 SIGNATURES = (_ZIP, b"\xd0\xcf\x11\xe0")
 """How a workbook's file begins: today's, and Excel 97's."""
 
-_SPARE_CELLS = 2_000_000  # how many empty cells any sheet may span
+_SPARE_CELLS = 2_000_000  # how many empty cells a workbook's sheets may span
+_UNCOUNTED_CELLS = 500_000  # and how many more are too few to be worth counting
 _FILLED_CELL = re.compile(rb' r="([A-Z]+)(\d+)"[^>/]*>(?!</)')
 _TELLING_FORMAT = re.compile(rb'numFmtId="(9|10)"|formatCode="([^"]*%|00+")')  # 9 is 0%, 10 0.00%
 _LITERAL = re.compile(r'"[^"]*"|\\.')
@@ -65,31 +66,36 @@ def _inspect(file: Upload) -> bytes | None:
         parts = archive.namelist()
         if "xl/workbook.xml" not in parts:
             return None
-        for part in parts:
-            if re.fullmatch(r"xl/worksheets/[^/]+\.xml", part):
-                _refuse_stray_cell(file.name, archive.read(part))
+        sheets = [part for part in parts if re.fullmatch(r"xl/worksheets/[^/]+\.xml", part)]
+        spare = _SPARE_CELLS
+        for xml in map(archive.read, sheets):
+            if not _plainly_fits(xml, _UNCOUNTED_CELLS // len(sheets) + len(xml)):
+                spare -= _empty_span(file.name, xml, spare)
         return archive.read("xl/styles.xml") if "xl/styles.xml" in parts else b""
 
 
-def _refuse_stray_cell(name: str, xml: bytes) -> None:
-    """Refuse a sheet whose cells span far more than they fill."""
-    allowed = _SPARE_CELLS + len(xml)
+def _plainly_fits(xml: bytes, allowed: int) -> bool:
+    """Whether one search shows that a sheet spans no more cells than this, as for most it does."""
     last = re.compile(rb' r="[A-Z]*(\d+)"').match(xml, max(xml.rfind(b' r="'), 0))
     width = allowed // max(int(last[1]), 1) if last else 0
-    # One search clears most sheets: one letter reaches column 26, two 702 and three 16,384.
+    # One letter reaches column 26, two 702 and three 16,384.
     letters = sum(width >= reach for reach in (26, 702, 16_384))
-    if letters == 3 or not re.search(rb' r="[A-Z]{%d}' % (letters + 1), xml):
-        return
+    return letters == 3 or not re.search(rb' r="[A-Z]{%d}' % (letters + 1), xml)
+
+
+def _empty_span(name: str, xml: bytes, spare: int) -> int:
+    """How many more cells a sheet spans than it could fill. More than `spare` is refused."""
     cells = [(column.decode(), int(row)) for column, row in _FILLED_CELL.findall(xml)]
     lowest = max(cells, key=lambda cell: cell[1], default=("A", 1))
     widest = max(cells, key=lambda cell: (len(cell[0]), cell), default=("A", 1))
     columns = sum((ord(letter) - 64) * 26**i for i, letter in enumerate(reversed(widest[0])))
-    if lowest[1] * columns > allowed:
+    if (empty := max(lowest[1] * columns - len(xml), 0)) > spare:
         far = " and ".join(dict.fromkeys(f"{column}{row}" for column, row in (lowest, widest)))
         raise InputError(
             f"{name} has a sheet that reaches as far as {far}, but is nearly all empty. Delete "
             "what is outside the table, even a space, or copy the table to a new workbook."
         )
+    return empty
 
 
 def _apply_formats(file: Upload, sheets: dict[str, list[list[Any]]]) -> None:
