@@ -55,10 +55,10 @@ class Field:
     def keys(self) -> list[frozenset[str]]:
         """The headers that it answers to, in groups of falling rank."""
         groups = [*zip(self.preferred), (self.name, *self.aliases), *zip(self.fallbacks)]
-        return [frozenset(k for name in group for k in self._keys(key(name))) for group in groups]
+        return [frozenset(self._keys({*map(key, group)})) for group in groups]
 
-    def _keys(self, name: str) -> list[str]:
-        return [name]
+    def _keys(self, names: set[str]) -> list[str]:
+        return [*names]
 
     def read(self, column: Column) -> Any:
         """An array with a value for each row."""
@@ -198,11 +198,11 @@ class Number(Field):
     conventions: Sequence[tuple[str, Unit]] = ()
     detection_limit: bool = False
 
-    def _keys(self, name: str) -> list[str]:
+    def _keys(self, names: set[str]) -> list[str]:
         units = [spelling for unit in self.units for spelling in unit.keys]
         units += ["n", "count"] if self.whole else []
-        forms = ((name + unit, f"{name}in{unit}", unit + name) for unit in units)
-        return [name, *chain.from_iterable(forms)]
+        forms = [(name + u, f"{name}in{u}", u + name) for name in names for u in units]
+        return [*names, *chain.from_iterable(forms)]
 
     def read(self, column: Column) -> np.ndarray:
         values = column.plain_numbers(whole=self.whole)

@@ -18,6 +18,7 @@ _INDEL = re.compile(r"([A-Z*]?\d+(?:_[A-Z*]?\d+)?)(?:(DEL|DUP)[A-Z*]*?\d*)?(?:IN
 _BLOCK = re.compile(r"(?P<at>\d+)(?:_\d+)?(?P<old>[A-Z*]+)>(?P<new>[A-Z*]+)")
 _RUN = re.compile(r"(?P<old>[A-Z*]+)(?P<at>\d+)(?:del|(?P<new>[A-Z*]+))")
 _FINISHED = re.compile(r"([A-WY])\d+(?!\1)(?:[A-WY*=]|fs)")
+_ANNOTATED = re.compile(r"p\.([A-W][a-z]{2})(\d+)(?!\1)([A-W][a-z]{2})")
 _UNINFORMATIVE = re.compile(r"p\.\(?(\?|=|0\??|%3D)?\)?", re.IGNORECASE)
 
 _PREFIXED = r"(?:^|[\s:(_/])({}\.\s?[^\s:/]+)"
@@ -75,6 +76,10 @@ def normalise_variant(text: str) -> str | None:
     """
     if _FINISHED.fullmatch(text):  # every analysis reads its variants again
         return text
+    if usual := _ANNOTATED.fullmatch(text):  # as most of a large table is, so it is spared the rest
+        old, new = _LETTERS.get(usual[1].upper()), _LETTERS.get(usual[3].upper())
+        if old and new:
+            return f"{old}{usual[2]}{new}"
     text = " ".join((text if text.isascii() else re.sub("[†‡§¶]", " ", text)).split())
     if " " in text:
         text = _TWO_CHANGES.sub(r"\1,", _SPACED.sub("", text))

@@ -75,3 +75,9 @@ def test_consequences(term, consequence):
 def test_an_unknown_consequence_is_refused():
     with pytest.raises(io.InputError, match="'missense&odd' is not a known consequence"):
         io.normalise_consequence("missense&odd")
+
+
+def test_brackets_change_no_substitution():
+    residues = ["Arg", "His", "Ter", "Sec", "Xaa", "Del", "Dup"]
+    for change in (f"{old}12{new}" for old in residues for new in residues):
+        assert io.normalise_variant(f"p.{change}") == io.normalise_variant(f"p.({change})")

@@ -160,9 +160,11 @@ def _read_delimited(file: Upload) -> Grid:
     if ragged:
         widths[list(ragged)] = [len(row) for row in ragged.values()]
         columns = _with_rows(columns, ragged)
-    quotes = content.count(b'"') if b'"' in content else 0
+    quoted_part = content.rfind(b'"') + 1  # which is often the header alone
+    quotes = content.count(b'"', 0, quoted_part)
+    may_run_on = quotes and content.find(b"\n") < quoted_part
     # In a narrow table, a note of two lines can look like a swallowed row.
-    if quotes % 2 or (quotes and width > 3 and _count_lines(content) > len(widths)):
+    if quotes % 2 or (may_run_on and width > 3 and _count_lines(content) > len(widths)):
         _check_quotes(columns, separator, width)
     may_be_guarded = b"'" in content
     for index, column in enumerate(columns):  # in place, so that only one is held twice at a time

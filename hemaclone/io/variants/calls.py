@@ -28,7 +28,7 @@ _ENSEMBL = r"ENS[A-Z]*[GT]\d{11}.*"
 # ANNOVAR writes NONE;NONE, and a clinic lists those in whom nothing was found.
 _NO_GENE = r"(?i)(none|unknown)\b.*|no (mutation|variant)s?( detected| found)?"
 _DATE = r"\d\d?[-/ ][A-Za-z]{3}\b.*|[A-Za-z]{3}-\d\d|\d{4}-\d\d-\d\d.*"
-_WITH_KIND = r"(?i)^([A-Z][A-Z\d]+)[-–_ (]+(ITD|TKD|PTD)\)?$"  # as clinics write FLT3-ITD
+_WITH_KIND = re.compile(r"(?i)([A-Z][A-Z\d]+)[-–_ (]+(ITD|TKD|PTD)\)?")  # as in FLT3-ITD
 _INTERGENIC = r"(?i)intergenic([ _](variant|region))?|IGR"
 _LOCUS = (fields.CHROMOSOME, fields.POSITION, fields.REF, fields.ALT)
 FIELDS = (
@@ -150,29 +150,32 @@ def _take_gene(table: Table) -> dict[str, pd.Categorical]:
     if not table.names(fields.GENE):
         return {}
     texts = table.take(replace(fields.GENE, normalise=str))
-    written = texts.categories.to_series()
-    names = written.str.replace(_WITH_KIND, r"\1", regex=True)
-    is_none = names.str.fullmatch(_NO_GENE) | (names.map(state_of) == "absent")
-    symbols = [*map(normalise_gene, names.mask(is_none, ""))]
+    written = texts.categories.tolist()
+    parts = [_WITH_KIND.fullmatch(text) for text in written]
+    names = [found[1] if found else text for found, text in zip(parts, written, strict=True)]
 
-    def rows(marked: Any) -> np.ndarray:
+    def matching(pattern: str) -> np.ndarray:
+        return np.array([*map(re.compile(pattern).fullmatch, names)], bool)
+
+    def rows(marked: np.ndarray) -> np.ndarray:
         return np.append(marked, False)[texts.codes] if marked.any() else np.zeros(1, bool)
 
+    is_none = matching(_NO_GENE) | np.array([state_of(name) == "absent" for name in names], bool)
+    symbols = [None if no else normalise_gene(n) for no, n in zip(is_none, names, strict=True)]
     other_column = Question("columns", "gene", tuple(table.header))
-    if (is_id := names.str.fullmatch(_ENSEMBL)).all():
+    if (is_id := matching(_ENSEMBL)).all():
         problem = "is an Ensembl id, and genes are known here by their symbols, such as DNMT3A."
         table.refuse(rows(is_id), fields.GENE, problem, "Add a column 'symbol'", other_column)
-    is_date = names.str.fullmatch(_DATE)  # MARCH1 or SEPT2 once, and no myeloid driver
+    is_date = matching(_DATE)  # MARCH1 or SEPT2 once, and no myeloid driver
     is_junk = pd.isna(np.array(symbols, object)) & ~is_date & ~is_none
     problem = "is not a gene's symbol. Write the symbol alone, with any change in another column."
-    question = other_column if is_junk.mean() > 0.5 else None
+    question = other_column if 2 * is_junk.sum() > len(names) else None
     table.refuse(rows(is_junk), fields.GENE, problem, question=question)
     table.set_aside(rows(is_date), "a gene's symbol that a spreadsheet turned into a date")
     values = {"gene": relabel(texts.codes, symbols)}
-    if not names.equals(written):
-        kinds = written.str.extract(_WITH_KIND)[1].str.upper()
-        values["variant"] = relabel(texts.codes, kinds.tolist())
-        table.note(f"Split {listed([*map(quoted, written[kinds.notna()])])} into gene and change.")
+    if split := [quoted(found[0]) for found in parts if found]:
+        values["variant"] = relabel(texts.codes, [p[2].upper() if p else None for p in parts])
+        table.note(f"Split {listed(split)} into gene and change.")
     return values
 
 
