@@ -112,6 +112,7 @@ class Result(Displayed):
         reads = np.bincount(series.visits["clone"], series.visits["alt_reads"])
         cautions = {
             "never detected, so there may be no clone": reads == 0,
+            "X-linked with no sex given, so taken as a woman's": series.variants["copies_assumed"],
             "a gene that the prior's cohort lacks": unseen,
             f"outside the ages of the prior's cohort ({youngest:.0f} to {oldest:.0f})": outside,
             "read far deeper than the prior's cohort, whose false reads are assumed": deeper

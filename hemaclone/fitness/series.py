@@ -11,7 +11,7 @@ from hemaclone import io
 from hemaclone.birth_death import Floats
 from hemaclone.fitness.engine.kernels import Integers
 from hemaclone.io import common, variant_fields
-from hemaclone.vocabulary import X_LINKED
+from hemaclone.vocabulary import X_LINKED, spelt_consequence
 
 KEY = ["person", "gene", "variant"]
 MAX_VARIANTS = 200_000
@@ -31,8 +31,9 @@ class Series:
     Attributes
     ----------
     variants
-        ``person``, ``gene``, ``variant``, ``group`` (the gene, or `SYNONYMOUS`) and ``copies`` of
-        the gene in a cell. A person's variants are adjacent.
+        ``person``, ``gene``, ``variant``, ``group`` (the gene, or `SYNONYMOUS`), ``copies`` of
+        the gene in a cell, and ``copies_assumed`` if that needed a sex which is not given. A
+        person's variants are adjacent.
     visits
         ``clone`` (the row in ``variants``), ``age``, ``alt_reads``, ``depth`` and ``vaf``.
     set_aside
@@ -101,9 +102,9 @@ def arrange(variants: io.Source | Series, depth: float = 1000) -> Series:
     if "limit" in calls:
         calls["depth"] = np.fmin(calls["depth"], 1 / calls["limit"].where(calls["vaf"] == 0))
     calls["alt_reads"] = calls["vaf"] * calls["depth"]
-    calls["copies"] = np.where(_hemizygous(calls), 1.0, 2.0)
-    silent = calls.get("consequence", pd.Series("", calls.index)) == SYNONYMOUS
-    calls["group"] = calls["gene"].mask(silent, SYNONYMOUS)
+    copies = _copies(calls)
+    calls = calls.assign(copies=copies.fillna(2.0), copies_assumed=copies.isna())
+    calls["group"] = calls["gene"].mask(_is_synonymous(calls), SYNONYMOUS)
 
     unnamed = calls[KEY].isna().any(axis=1)
     calls[KEY] = calls[KEY].fillna("")
@@ -130,18 +131,26 @@ def arrange(variants: io.Source | Series, depth: float = 1000) -> Series:
     calls = calls.iloc[np.argsort(pd.factorize(calls["person"])[0], kind="stable")]
     calls = calls.assign(clone=calls.groupby(KEY, sort=False).ngroup())
     visits = calls.groupby(["clone", "age"], as_index=False)[["alt_reads", "depth"]].sum()
-    described = calls.groupby("clone")[[*KEY, "group", "copies"]].first().reset_index(drop=True)
+    described = calls.groupby("clone")[[*KEY, "group", "copies", "copies_assumed"]].first()
+    described = described.reset_index(drop=True)
     _refuse_too_many(described, visits)
     return Series(described, visits.assign(vaf=visits["alt_reads"] / visits["depth"]), set_aside)
 
 
-def _hemizygous(calls: pd.DataFrame) -> pd.Series:
-    if "sex" not in calls:
-        return pd.Series(False, calls.index)
-    on_x = calls["gene"].isin(X_LINKED)
-    if "chromosome" in calls:
-        on_x |= calls["chromosome"].isin(["X", "Y", "chrX", "chrY"])
-    return on_x & (calls["sex"] == "male").groupby(calls["person"].fillna("")).transform("any")
+def _is_synonymous(calls: pd.DataFrame) -> pd.Series:
+    """As the table states, or else as the change's spelling shows."""
+    stated = calls.get("consequence", pd.Series(np.nan, calls.index))
+    unstated = calls["variant"][stated.isna()].dropna().unique()
+    spelt = [change for change in unstated if spelt_consequence(change) == SYNONYMOUS]
+    return (stated == SYNONYMOUS) | (stated.isna() & calls["variant"].isin(spelt))
+
+
+def _copies(calls: pd.DataFrame) -> pd.Series:
+    """How many copies of each call's gene a cell has, or NaN if that turns on an unknown sex."""
+    known = calls.reindex(columns=["sex", "chromosome"])
+    on_x = calls["gene"].isin(X_LINKED) | known["chromosome"].isin(["X", "Y", "chrX", "chrY"])
+    by_sex = known["sex"].map({"male": 1.0, "female": 2.0}).astype(float)
+    return by_sex.groupby(calls["person"].fillna("")).transform("min").where(on_x, 2.0)
 
 
 def _refuse_too_many(variants: pd.DataFrame, visits: pd.DataFrame) -> None:

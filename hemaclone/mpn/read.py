@@ -127,6 +127,11 @@ def read_patients(
 
 def _keep_carriers(table: io.Table) -> None:
     """Set aside those who are said to have no driver, and refuse a second gene."""
+    for header in [] if table.has(_GENE) or table.has(_MUTATION) else table.header:
+        cells = [cell.upper() for cell in table.peek(header)]
+        results = [cell for cell in cells if _DRIVER.match(cell) or not _found_in(cell)]
+        if any(map(_DRIVER.match, results)) and len(results) > len(cells) / 2:
+            table.choose(_GENE, header)  # whatever its header, a column of drivers is that
     for field in filter(table.has, (_GENE, _MUTATION)):
         codes, texts = pd.factorize(table.take(field))  # -1 where a cell is empty
         found = [_found_in(text.upper()) for text in texts]

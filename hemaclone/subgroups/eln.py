@@ -64,8 +64,9 @@ def eln_2022(
     table
         One row for each patient, and 0 or 1 for the lesions in `INPUTS`. Headers such as
         ``t(8;21)``, ``FLT3-ITD`` and ``BCR::ABL1`` are recognised. TP53 does not count if
-        ``TP53maxvaf`` is below 0.1. Failing ``minus7`` and ``CEBPA_bZIP``, ``del7_7q`` and
-        ``CEBPA_bi`` stand in for them, which only approximates the class.
+        ``TP53maxvaf`` is below 0.1. With no VAF it counts, but ``best`` allows for a smaller clone.
+        Failing ``minus7`` and ``CEBPA_bZIP``, ``del7_7q`` and ``CEBPA_bi`` stand in for them,
+        which only approximates the class.
     columns, units, sheet
         As for `hemaclone.io.read_table`.
 
@@ -90,9 +91,9 @@ def eln_2022(
     lesions = patients[list(INPUTS)].copy()
     for lesion, wider in {"minus7": "del7_7q", "FLT3_ITD": "FLT3", "CEBPA_bZIP": "CEBPA"}.items():
         lesions[lesion] = lesions[lesion].fillna(patients[wider].where(patients[wider] == 0))
-    lesions["t_9_11"] = lesions["t_9_11"].fillna(lesions["t_v_11"].where(lesions["t_v_11"] == 0))
     lesions["TP53"] = lesions["TP53"].mask(patients["TP53maxvaf"].between(0, 0.1, "neither"), 0)
-    gaps = lesions.isna()
+    is_unsized = lesions["TP53"].eq(1) & ~patients["TP53maxvaf"].gt(0)
+    gaps = lesions.isna().assign(TP53maxvaf=is_unsized)
     approximate = lesions.fillna({name: patients[other] for name, other in _STAND_INS.items()})
 
     rules = _rules(approximate.fillna(0))
@@ -105,7 +106,8 @@ def eln_2022(
     for name, other in _STAND_INS.items():
         stood_in = gaps[name].to_numpy() & (texts == _ADVERSE_KARYOTYPES.get(name, "CEBPA bZIP"))
         texts[stood_in] += f" (from {other})"
-    best, worst = _range(lesions)
+    texts[is_unsized.to_numpy() & (texts == "TP53")] += ", taking its VAF to be 10% or more"
+    best, worst = _range(lesions.assign(TP53=lesions["TP53"].mask(is_unsized)))
 
     def classed(codes: np.ndarray) -> pd.Categorical:
         codes = np.where(category == _UNCLASSIFIED, _UNCLASSIFIED, codes)

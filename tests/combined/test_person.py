@@ -54,11 +54,20 @@ def test_the_joint_interval_is_that_of_every_pairing_of_draws(page):
 
 
 @settings(max_examples=6)
-@given(st.lists(st.floats(0, 0.5), min_size=1, max_size=3), st.integers(30, 95))
+@given(st.lists(st.floats(0, 0.5), min_size=1, max_size=3).filter(any), st.integers(30, 95))
 def test_any_readings_give_ordered_risks(vafs, age):
     visits = {"gene": "TP53", "age": age - np.arange(len(vafs)), "vaf": vafs}
     page = combined.assess(pd.DataFrame(visits), {"sex": "female"}, years=3)
     assert page.outlook.eval("0 < lower <= upper < 1").all()
+    assert not page.findings["answer"].str.contains(r"\bnan\b").any()
+
+
+def test_a_variant_that_was_never_detected_is_no_driver_and_no_clone():
+    calls = pd.DataFrame({"gene": "TP53", "variant": "R196*", "age": [69, 72], "vaf": "ND"})
+    page = combined.assess(calls, MAN)
+    assert page.growth is None
+    assert page.risk["risk"] == combined.assess(None, MAN).risk["risk"]
+    assert page.findings["answer"].iloc[0] == "Not detected at the last test: TP53 R196*."
     assert not page.findings["answer"].str.contains(r"\bnan\b").any()
 
 

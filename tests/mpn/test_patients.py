@@ -17,7 +17,7 @@ def read(text, **options):
     [
         ("Age,VAF\n61,0\n70,0.5", {"age": [61.0, 70.0], "vaf": [0, 0.5]}),
         ("age,JAK2 V617F allele burden (%)\n61,12", {"age": [61.0], "vaf": [0.12]}),
-        ("age,vaf,CF\n61,9,1\n70,x,0", {"age": [61.0, 70.0], "clonal_fraction": [1.0, 0.0]}),
+        ("age,vaf,CF\n61,9,1\n70,x,0.2", {"age": [61.0, 70.0], "clonal_fraction": [1.0, 0.2]}),
         (
             "id,age,clonal fraction,mutant,total\n007,61,0.2,19,88",
             {"person": ["007"], "age": [61.0], "mutant": [19], "total": [88]},
@@ -42,12 +42,12 @@ def test_columns_can_choose_the_measurement_and_units_its_scale():
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        ("age,vaf\n61,0.1\n-3,0.2", "patients.csv, row 3, column 'age': '-3'.*above 0"),
-        ("age,vaf\n0,0.1", "row 2, column 'age'"),
+        ("age,vaf\n61,0.1\n-3,0.2", "patients.csv, row 3, column 'age': '-3'.*at least 0"),
+        ("age,vaf\n0,0.1", r"no usable rows.*\(row 2\): aged 0"),
         ("age,vaf\n610,0.1", "row 2, column 'age'.*at most 122"),
-        ("age,CF\n61,0.1\n70,1.2\n55,0.3", "row 3, column 'CF': '1.2'.*at most 1"),
+        ("age,CF\n61,0.1\n70,1.2\n55,0.3", "row 3, column 'CF': '1.2' does not look like"),
         ("age,mutant,total\n61,9,8", "row 2, column 'mutant': '9' is more than the total"),
-        ("dob,sample date,vaf\n2020-01-01,1960-01-01,0.1", "row 2.*not after the date of birth"),
+        ("dob,sample date,vaf\n2020-01-01,1960-01-01,0.1", "row 2.*before the date of birth"),
         ("age,vaf\n", "no rows"),
         ("age,vaf\n61,0.9", "no usable rows.*homozygous"),
         ("id,vaf\nP1,0.1", "no column for age"),
@@ -55,6 +55,9 @@ def test_columns_can_choose_the_measurement_and_units_its_scale():
         ("age,mutant\n61,3", "no column for total"),
         ("age,vaf\n61,", "column 'vaf' is empty"),
         ("age,vaf,gene\n61,0.1,JAK2\n70,0.2,CALR", "row 3.*'CALR'.*one driver at a time"),
+        ("age,vaf,mutation\n61,0.1,JAK2 V617F\n70,0.2,TET2 Q916*", "row 3.*second gene"),
+        ("age,vaf,Befund\n61,0.1,JAK2 V617F\n70,0.2,CALR type 1", "row 3.*second gene"),
+        ("MRN,age,vaf\nA1,61,0.1\nA1,63,0.2\nB2,70,0.2", "'MRN' could"),
     ],
 )
 def test_errors_name_the_row_or_column(text, message):
@@ -83,6 +86,19 @@ def test_rows_are_set_aside_with_reasons_and_reading_again_changes_nothing():
     again = read_patients(patients)
     pd.testing.assert_frame_equal(again, patients)
     assert io.reading(again) is io.reading(patients)
+
+
+@pytest.mark.parametrize("header", ["gene", "mutation", "Befund"])
+def test_someone_negative_or_below_the_limit_is_no_carrier(header):
+    rows = ["50,20,JAK2", "55,0,JAK2", "60,ND,JAK2", "65,<1,JAK2", "70,0,triple negative"]
+    with pytest.warns(io.SetAsideWarning, match="no carrier"):
+        patients = read("\n".join([f"age,VAF (%),{header}", *rows, "75,0,JAK2 V617F (-)"]))
+    assert patients.to_dict("list") == {"age": [50, 55], "vaf": [0.2, 0]}
+
+
+def test_a_comment_that_mentions_a_gene_is_no_column_of_drivers():
+    rows = ["50,0.2,CALR not tested", "55,0.1,well", "60,0.3,on aspirin"]
+    assert len(read("\n".join(["age,vaf,comment", *rows]))) == 3
 
 
 @pytest.mark.skipif("HEMACLONE_DATA" not in os.environ, reason="HEMACLONE_DATA is not set")

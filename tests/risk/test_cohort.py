@@ -147,9 +147,11 @@ def test_a_cohorts_name_may_vary_in_case():
     assert read(people, "person,gene,vaf\nA,TET2,0.1").rows["cohort"].tolist() == ["North"] * 2
 
 
-def test_an_empty_vaf_at_one_visit_is_no_call_and_warns():
-    with pytest.warns(io.SetAsideWarning, match="1 empty VAF as not detected"):
-        assert read(variants=VARIANTS.replace("0.01", "")).vafs["TET2"].tolist() == [0, 0.2, 0]
+def test_an_empty_vaf_at_one_visit_is_refused_and_one_below_the_limit_is_no_call():
+    with pytest.raises(io.InputError, match=r"TET2 variant of 'A' has no VAF.*write 0"):
+        read(variants=VARIANTS.replace("0.01", ""))
+    for absent in ("0", "ND", "<0.01"):
+        assert read(variants=VARIANTS.replace("0.01", absent)).vafs["TET2"].tolist() == [0, 0.2, 0]
 
 
 def test_a_carrier_has_a_large_enough_driver_in_any_sample():

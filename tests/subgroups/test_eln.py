@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from hemaclone import datasets, io, subgroups
 from hemaclone.subgroups.eln import INPUTS
 
-NORMAL = dict.fromkeys(INPUTS, 0)
+NORMAL = dict.fromkeys(INPUTS, 0) | {"TP53maxvaf": 0.4}  # which matters only if TP53 is mutated
 
 
 def classify(*lesions, **others):
@@ -48,6 +48,24 @@ def test_precedence(lesions, category, rule):
 def test_a_small_tp53_clone_does_not_count():
     assert classify("TP53", TP53maxvaf="5%")["category"] == "Intermediate"
     assert classify("TP53", TP53maxvaf="10%")["category"] == "Adverse"
+
+
+def test_tp53_with_no_vaf_may_be_too_small_to_count():
+    rule = "TP53, taking its VAF to be 10% or more"
+    found = classify("TP53", "NPM1", TP53maxvaf=None)
+    assert found.tolist() == ["Adverse", rule, "Favourable", "Adverse", "TP53maxvaf"]
+    assert classify("TP53", TP53maxvaf="<10%")["worst"] == "Intermediate"
+
+
+def test_a_column_of_other_kmt2a_rearrangements_does_not_rule_out_t_9_11():
+    """Tazi et al. list t(9;11) apart from t(v;11)."""
+    assert classify("complex", t_9_11=None)["best"] == "Intermediate"
+
+
+def test_not_detected_is_absent_and_not_done_is_unknown():
+    assert classify("NPM1", FLT3_ITD="ND")[["worst", "not_assessed"]].tolist() == ["Favourable", ""]
+    unknown = classify("NPM1", FLT3_ITD="not done")
+    assert unknown[["worst", "not_assessed"]].tolist() == ["Intermediate", "FLT3_ITD"]
 
 
 def test_a_stand_in_is_named_and_leaves_the_range_open():

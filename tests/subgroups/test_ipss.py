@@ -1,8 +1,11 @@
 """IPSS-M, against the official R package and its own definition."""
 
+from io import BytesIO
+
 import numpy as np
 import pandas as pd
 import pytest
+import xlsxwriter
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -74,9 +77,28 @@ def test_an_itd_counts_as_flt3_but_its_absence_does_not_clear_the_gene():
 def test_the_range_holds_the_score_that_full_data_would_give(present, hidden):
     # The official rules take a stated TP53loh of 0 at its word, whatever else is missing.
     hidden |= {"TP53loh"} if hidden & {"TP53maxvaf", "del17_17p"} else set()
-    full = PATIENT | dict.fromkeys(present, 1)
+    full = PATIENT | {name: 0.9 if name == "TP53maxvaf" else 1 for name in present}
     known, partial = score(**full), score(**full | dict.fromkeys(hidden))
     assert partial["best"] <= known["score"] <= partial["worst"]
+
+
+def test_not_detected_is_absent_and_not_done_is_unknown():
+    assert score(NRAS="ND", TP53mut="not detected").equals(score(NRAS=0, TP53mut=0))
+    assert score(NRAS="not done").equals(score(NRAS=None))
+    assert score(NRAS="not done")["not_assessed"] == "NRAS"
+
+
+def test_blasts_mean_what_the_chosen_sheet_shows():
+    content = BytesIO()
+    with xlsxwriter.Workbook(content, {"in_memory": True}) as book:
+        for name, blasts in {"first": 0.02, "later": 0.15}.items():
+            sheet = book.add_worksheet(name)
+            sheet.write_row(0, 0, PATIENT)
+            sheet.write_row(1, 0, PATIENT.values())
+            shown = book.add_format({"num_format": "0%"})
+            sheet.write(1, list(PATIENT).index("blasts"), blasts, shown)
+    found = subgroups.ipss_m(io.Upload("mds.xlsx", content.getvalue()), sheet="later")
+    assert found["score"].item() == score(blasts=15)["score"]
 
 
 def test_rows_keep_their_order_and_index():

@@ -32,7 +32,7 @@ def test_no_header_could_be_two_lesions():
 @pytest.mark.parametrize("header", ["SRSF2", "SFRS2", "AML1", "p53", "MLL rearranged"])
 def test_old_symbols_are_adverse_in_eln(header):
     ours = vocabulary.headers_for(header)[0]
-    patient = {name: 0 for name in eln.INPUTS if name != ours} | {header: 1}
+    patient = {name: 0 for name in eln.INPUTS if name != ours} | {header: 1, "TP53maxvaf": 0.4}
     found = subgroups.eln_2022(pd.DataFrame([patient])).iloc[0]
     assert (found["category"], found["best"], found["not_assessed"]) == ("Adverse", "Adverse", "")
 
