@@ -16,6 +16,7 @@ dependencies:
   - latex2mathml>=3.77
   - lazy-loader>=0.4
   - lifelines>=0.30.3
+  - linkify-it-py<3
   - markdown-it-py>=3
   - matplotlib-base>=3.9
   - mdit-py-plugins>=0.4

@@ -19,6 +19,7 @@ ANOTHER = "Add a column for"
 _ROWS, _COLUMNS, _LETTERS = 5, 80, 40  # the most that a preview shows
 _MOST_CODES = 12  # a column with more values is no coding
 _UNSAID = object()  # a menu's value until the visitor chooses, since None means "no column"
+_WHOLE: Sequence[Any] = [None]  # stands for the codes of a question that has none
 _CAPITALS = {"vaf", "aml", "rdw", "mcv", "wbc", "af", "id"}
 _GRID = {"display": "grid", "grid-template-columns": "repeat(auto-fill, minmax(210px, 1fr))"}
 
@@ -104,7 +105,7 @@ class Card:
         options: dict[str, Any] = {}
         for (option, field), answers in self._answers.items():
             codes = _codes(self._answered[option, field])
-            if any(code not in answers for code in codes or [None]):
+            if any(code not in answers for code in codes or _WHOLE):
                 continue  # half a coding would leave the other codes their usual meanings
             value = ", ".join(f"{code}={answers[code]}" for code in codes) or answers[None]
             options[option] = value if field is None else options.get(option, {}) | {field: value}
@@ -154,7 +155,7 @@ class Card:
         self.menus = {
             label(question, code): self._menu(question, code)
             for question in questions.values()
-            for code in _codes(question) or [None]
+            for code in _codes(question) or _WHOLE
         }
         if is_open and (adder := self._adder(questions)):
             self.menus[ANOTHER] = adder
