@@ -15,6 +15,8 @@ vcf_file = vcf(2000 * n, rng)
 targets = variants.drop_duplicates(["person", "gene", "variant"], keep="last").assign(age=95)
 damage = variants[["gene", "variant"]].drop_duplicates().assign(score=lambda t: uniform(len(t)))
 vafs = 0.5 * uniform(100_000 * n)
+lots = uniform(100_000 * n)
+is_case = uniform(100_000 * n) < 0.1
 people = study[0]
 drivers = study[1]
 people_file = saved(people)
@@ -33,6 +35,7 @@ clinical_file = saved(clinical.rename(columns={"time": "OS years"}))
 batches = pd.Series(uniform(expression.shape[1]) < 0.5, expression.columns)
 mutations = pd.DataFrame(uniform((len(clinical), 30)) < 0.1, expression.columns).astype(int)
 gmt_file = gmt(random_sets(expression.index, 50 * n, rng))
+mapping_file = saved(pd.DataFrame({"probe": expression.index + "_at", "symbol": expression.index}))
 subtypes = assigned["subtype"]
 outcomes = clinical.assign(group=(4 * uniform(len(clinical))).astype(int).astype(str))
 records = folder / "records" if extract else None
@@ -54,10 +57,31 @@ FUNCTIONS = {
         io.read_table(calls_file)
         io.read_people(people_file)
         io.read_samples(people_file)
+        io.read_findings("NPM1, FLT3-ITD (-), NRAS?")
+        io.read_mutations("TP53 12%, DNMT3A R882H 5%")
+        io.read_visits("70: TET2 Q916* 2%\\n74: TET2 Q916* 5%")
         io.flag_variants(calls_read)
         io.table_bytes(calls_read)
         io.table_bytes(variants, "xlsx")  # Excel
         io.write_table(calls_read, folder / "written.csv")
+    """,
+    "vocabulary": """
+        vocabulary.normalise_gene("sfrs2")
+        vocabulary.normalise_variant("p.Arg882His")
+        vocabulary.normalise_chromosome("chr23")
+        vocabulary.known_consequence("stop_gained")
+        vocabulary.spelt_consequence("R404*")
+        vocabulary.name_key("MLL-PTD")
+        vocabulary.headers_for("SRSF2")
+        vocabulary.state_of("not detected")
+        vocabulary.read_karyotype("47,XY,+8")
+    """,
+    "stats": """
+        stats.auc(is_case, lots)
+        stats.folds(lots, 5, is_case)
+        stats.concordance(rows, uniform(len(rows)))
+        stats.exact_interval(3, 100)
+        stats.share_quantiles(3, 100, [0.025, 0.975])
     """,
     "survival": """
         survival.kaplan_meier(outcomes, "group")
@@ -81,6 +105,7 @@ FUNCTIONS = {
         mpn.screen(posterior)
         mpn.sweep(posterior)
         mpn.schedule(posterior, 3)
+        mpn.best_path(uniform(100), uniform((100, 100)), 3)
         mpn.trajectories(mpn.JAK2, 100 * n, rng=rng)
     """,
     "fitness": """
@@ -111,6 +136,7 @@ FUNCTIONS = {
         shipped_risk.screening()
         risk.chrs(counts, drivers)
         risk.curate_drivers(named_drivers)
+        risk.is_silent(named_drivers)
         risk.compare_cases(cohort)
         risk.aml_free(cohort, "gene")
         risk.control_weights(cohort.rows)
@@ -148,6 +174,7 @@ FUNCTIONS = {
         shipped_subgroups = subgroups.pretrained()
         myeloid = shipped_subgroups.simulate(1000 * n, rng=rng)
         shipped_subgroups.classify(myeloid_file)
+        subgroups.read_genes("NPM1, no FLT3-ITD", others_normal=True)
         subgroups.eln_2022(myeloid_file)
         subgroups.ipss_m(myeloid_file)
         subgroups.validate(myeloid)
@@ -161,6 +188,8 @@ FUNCTIONS = {
         signatures.simulate_gene_sets()
         signatures.read_expression(expression_file)
         signatures.read_clinical(clinical_file)
+        signatures.read_mapping(mapping_file)
+        signatures.rows_for(expression.index[::10], expression)
         signatures.read_gmt(gmt_file)
         signatures.fit(sorts[0], sorts[1]["label"], folds=sorts[1]["donor"] % 4, rng=rng)
         classifier = signatures.pretrained()
@@ -196,6 +225,8 @@ FUNCTIONS = {
         evaluation = ehr.cross_validate(population, rng=rng)
         evaluation.performance()
         evaluation.found_and_missed()
+        ehr.require_enough(population.people)
+        ehr.calibrate(datasets.nhanes())  # published data
         ehr.screening_yield(0.257, 0.982)
     """,
     "combined": """

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import variant_input
 
-from hemaclone import fitness
+from hemaclone import datasets, fitness  # noqa: F401 (the cases use datasets)
 
 
 def _new(name):

@@ -16,6 +16,7 @@ import pyarrow.compute as pc
 from hemaclone.io.cells import numbers
 from hemaclone.io.cells.column import Column
 from hemaclone.io.cells.dates import read_dates
+from hemaclone.io.cells.layout import FRAME
 from hemaclone.io.errors import Question
 from hemaclone.io.units import FRACTION, Unit, in_header, named
 from hemaclone.text import counted, key, listed, quoted
@@ -342,7 +343,9 @@ class Number(Field):
         suited = [unit for unit, (low, high) in ranges.items() if low <= least and most <= high]
         if len(suited) == 1:
             return suited[0], "the values show"
-        if column.was_read:
+        # A program gives fractions under our own name, so its 1 is not 1%.
+        is_ours = column.layout.name == FRAME and column.header == self.name
+        if column.was_read or (is_ours and FRACTION[0] in suited):
             return self.units[0], "is usual"
         if suited or not ranges:
             self._ask(column, bare, "has no unit.", "Name one in the header")

@@ -88,7 +88,10 @@ def test_the_menu_offers_everyone_even_if_one_cannot_be_assessed(uploaded):
     result = answered(uploaded, person="b")
     assert "Person b, aged 72, male, has DNMT3A R882H." in result.answer
     assert all(set(table["person"]) == {"b"} for table in result.downloads.values())
-    assert "taken to have none" in answered(uploaded, person="c").cautions[0]
+    # The stray 'a' might be a misspelling of 'c', until the people include an 'a'.
+    assert answered(uploaded, person="c").answer.startswith("Cannot assess 'c'")
+    everyone = upload(pd.concat([people, PEOPLE.assign(person="a")]))
+    assert "taken to have none" in answered(uploaded, people=everyone, person="c").cautions[0]
 
 
 def test_columns_are_named_for_each_file(uploaded, choose):

@@ -77,7 +77,7 @@ def test_an_itd_counts_as_flt3_but_its_absence_does_not_clear_the_gene():
 def test_the_range_holds_the_score_that_full_data_would_give(present, hidden):
     # The official rules take a stated TP53loh of 0 at its word, whatever else is missing.
     hidden |= {"TP53loh"} if hidden & {"TP53maxvaf", "del17_17p"} else set()
-    full = PATIENT | {name: 0.9 if name == "TP53maxvaf" else 1 for name in present}
+    full = PATIENT | dict.fromkeys(present, 1)
     known, partial = score(**full), score(**full | dict.fromkeys(hidden))
     assert partial["best"] <= known["score"] <= partial["worst"]
 

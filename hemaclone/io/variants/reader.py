@@ -253,16 +253,17 @@ def _join(parts: list[pd.DataFrame]) -> tuple[pd.DataFrame, Reading]:
 def _require(calls: pd.DataFrame, names: Collection[str], record: Reading) -> None:
     for name in names:
         if name not in calls or (len(calls) and calls[name].isna().all()):
-            unused = f" Its other columns are {listed([*map(quoted, record.unused)], most=30)}."
+            spare = (*record.unused, *(kept for kept in calls if kept not in _ORDER))
+            others = f" Its other columns are {listed([*map(quoted, spare)], most=30)}."
             sheet = " or a sample sheet" if name in ("person", "age", "sex") else ""
             header = record.columns.get(name)
             empty = f" Column {quoted(header)} has no value for it." if header else ""
             raise InputError(
-                f"{record.source} gives no {name}.{empty}{unused if record.unused else ''}",
+                f"{record.source} gives no {name}.{empty}{others if spare else ''}",
                 source=record.source,
                 field=name,
                 remedy=f"Add a column {quoted(name)}{sheet}",
-                question=Question("columns", name, record.unused),
+                question=Question("columns", name, spare),
             )
 
 
