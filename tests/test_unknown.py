@@ -344,7 +344,9 @@ def test_an_id_that_matches_nothing_is_refused_by_name(route):
 def test_a_driver_below_the_limit_is_absent_and_one_of_unknown_size_is_not(answer):
     person = PEOPLE.head(1)
     calls = table("Patient,Gene,Protein,VAF (%)\nP01,DNMT3A,R882H,5\nP01,TP53,R196*,<5")
-    pd.testing.assert_frame_equal(answer(person, calls)[:2], answer(person, calls.head(1))[:2])
+    pd.testing.assert_frame_equal(
+        answer(person, calls).head(2), answer(person, calls.head(1)).head(2)
+    )
     for unknown in ("", "not done"):
         with pytest.raises(io.InputError, match="no VAF"):
             answer(person, calls.replace("<5", unknown))

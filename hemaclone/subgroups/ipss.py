@@ -80,6 +80,8 @@ def ipss_m(
         ``TP53maxvaf``, and 0 or 1 for ``TP53loh``, ``del5q``, ``del7_7q``, ``del17_17p``,
         ``complex``, ``MLL_PTD`` and each gene. The columns of `myeloid_cohort` are recognised
         too. Haemoglobin with no stated unit is g/dL, or g/L if most values are above 25.
+        Blasts with no stated unit are asked about if they could all be fractions, though a
+        DataFrame's ``blasts`` are percentages unless five or more of them differ below 1.
     columns, units, sheet
         As for `hemaclone.io.read_table`, keyed by the names in `INPUTS`.
 

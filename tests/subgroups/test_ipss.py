@@ -119,9 +119,42 @@ def test_bad_values_are_named(changes, message):
         score(**changes)
 
 
+def marrows(*blasts, header="blasts"):
+    table = pd.DataFrame([PATIENT | {"blasts": each} for each in blasts])
+    return io.Upload(
+        "mds.csv", table.rename(columns={"blasts": header}).to_csv(index=False).encode()
+    )
+
+
+@pytest.mark.parametrize("blasts", [[0.15], [0.15, 0.04, 0, 1], [0.07] * 30])
+def test_blasts_that_could_be_fractions_are_asked_about_and_both_answers_work(blasts):
+    with pytest.raises(io.InputError) as caught:
+        subgroups.ipss_m(marrows(*blasts))
+    assert caught.value.question.choices == ("percent", "fraction")
+    for unit, scale in ("percent", 1), ("fraction", 100):
+        expected = pd.DataFrame([PATIENT | {"blasts": each * scale} for each in blasts])
+        found = subgroups.ipss_m(marrows(*blasts), units={"blasts": unit})
+        pd.testing.assert_frame_equal(found, subgroups.ipss_m(expected))
+
+
+@pytest.mark.parametrize(
+    ("cells", "header", "percent"),
+    [
+        ([1, 0], "blasts", 1),
+        ([0.5, 3], "blasts", 0.5),
+        ([0.5], "Blasts (%)", 0.5),
+        (["0.5%"], "blasts", 0.5),
+        ([0.15], "Blasts (fraction)", 15),
+    ],
+)
+def test_blasts_whose_unit_is_plain_are_not_asked_about(cells, header, percent):
+    expected = subgroups.ipss_m(pd.DataFrame([PATIENT | {"blasts": percent}]))
+    assert subgroups.ipss_m(marrows(*cells, header=header))["score"][0] == expected["score"][0]
+
+
 def test_blasts_as_fractions_and_unrelated_tables_are_refused():
     table = pd.DataFrame([PATIENT | {"blasts": blasts / 100} for blasts in range(2, 9)])
-    with pytest.raises(io.InputError, match="looks like a fraction"):
+    with pytest.raises(io.InputError, match="a percentage or a fraction"):
         subgroups.ipss_m(table)
     with pytest.raises(io.InputError, match="has no column for haemoglobin"):
         subgroups.ipss_m(pd.DataFrame({"height": [180]}))

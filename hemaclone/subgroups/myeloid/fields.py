@@ -9,10 +9,29 @@ import pandas as pd
 
 from hemaclone import io, vocabulary
 from hemaclone.io import common
+from hemaclone.io.cells import FRAME, Column
 from hemaclone.vocabulary import KINDS
 
 MAX_PATIENTS = 2_000_000
 
+
+class _Blasts(io.Number):
+    """A percentage, which is asked about if it states no unit and could be a fraction."""
+
+    def read(self, column: Column) -> np.ndarray:
+        blasts = super().read(column)
+        if column.questions and not (blasts > 1).any():  # the unit was assumed
+            is_part = (blasts > 0) & (blasts < 1)
+            # A program gives percentages under our own name, but hardly so many below 1.
+            is_ours = column.layout.name == FRAME and column.header == self.name
+            if not is_ours or len(np.unique(blasts[is_part])) > 4:
+                question = replace(column.questions[0], answer=None)
+                problem = "may be a percentage or a fraction."
+                column.refuse(is_part, problem, "Name the unit in the header", question)
+        return blasts
+
+
+_BLASTS = common.blood_count("blasts")
 _ABSENT = (*vocabulary.NEGATIVE, *vocabulary.UNDETECTED)
 _MEASUREMENTS: dict[str, io.Field] = {
     field.name: field
@@ -20,7 +39,14 @@ _MEASUREMENTS: dict[str, io.Field] = {
         common.AGE,
         common.SEX,
         *common.BLOOD_COUNTS,
-        common.blood_count("blasts"),
+        _Blasts(
+            "blasts",
+            _BLASTS.aliases,
+            minimum=_BLASTS.minimum,
+            maximum=_BLASTS.maximum,
+            units=(*_BLASTS.units, vocabulary.Unit("fraction", 0.01, ("proportion", "0-1"))),
+            assume=_BLASTS.assume,
+        ),
         io.Choice(
             "cyto_ipssr",
             ["ipssr cytogenetics", "cytogenetic class", "cytogenetic category"],
@@ -63,29 +89,21 @@ def read(
     if "TP53maxvaf" in values and (limits := table.limits(field_named("TP53maxvaf"))) is not None:
         # Only thresholds are ever applied to it, and "<10%" must fall short of 10%.
         values["TP53maxvaf"] = np.fmax(values["TP53maxvaf"], np.nextafter(limits, 0))
-    if "blasts" in values:
-        blasts = values["blasts"]
-        fractional = (blasts > 0) & (blasts < 1)
-        stated = "blasts" in (units or {})
-        if len(np.unique(blasts[fractional])) > 4 and np.nanmax(blasts) <= 1 and not stated:
-            table.refuse(
-                fractional,
-                field_named("blasts"),
-                "looks like a fraction.",
-                "Give percentages",
-                io.Question("units", "blasts", ("percent",), example="percent"),
-            )
     found = table.finish(values)
-    patients = found.reindex(columns=[field.name for field in fields])
-    patients = patients.astype({n: float for n in patients if n not in ("sex", "cyto_ipssr")})
+    unknown = np.full(len(found), np.nan)
+    cells = {field.name: values.get(field.name, unknown) for field in fields}
+    cells |= {n: cells[n].astype(float) for n in cells if n not in ("sex", "cyto_ipssr")}
     for name in KINDS.keys() & set(names):
-        covering, others = map(list, KINDS[name])
-        is_absent = patients[covering].eq(0).all(axis=1) & bool(covering)
-        stated_or_absent = patients[name].mask(patients[name].isna() & is_absent, 0)
-        patients[name] = stated_or_absent.mask(patients[covering + others].gt(0).any(axis=1), 1)
+        covering, others = ([cells[kind] for kind in group] for group in KINDS[name])
+        is_absent = np.all([kind == 0 for kind in covering], axis=0) & bool(covering)
+        is_present = np.any([kind > 0 for kind in covering + others], axis=0)
+        stated_or_absent = np.where(np.isnan(cells[name]) & is_absent, 0, cells[name])
+        cells[name] = np.where(is_present, 1, stated_or_absent)
+    patients = pd.DataFrame({name: cells[name] for name in names})
+    io.reading(found).attach(patients)
     if isinstance(source, pd.DataFrame) and len(source) == len(patients):
         patients.index = source.index
-    return patients[list(names)]
+    return patients
 
 
 def truth(values: pd.Series | pd.DataFrame) -> np.ndarray:
