@@ -15,6 +15,7 @@ from hemaclone import io
 from hemaclone.signatures.read import cells as expression_table
 from hemaclone.signatures.read.expression import read_expression
 from hemaclone.signatures.read.genes import read_mapping
+from hemaclone.signatures.read.samples import derived_columns
 
 pytestmark = pytest.mark.filterwarnings("error::UserWarning", "error::RuntimeWarning")
 
@@ -403,3 +404,40 @@ def test_a_mapping_asks_for_its_columns():
 
 def test_the_gene_cpm_is_no_measure():
     assert read("sample,CPM,MPO\na,1.5,2.5")["a"].to_dict() == {"CPM": 1.5, "MPO": 2.5}
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Gene,S1,S2,Average,SD,Max\nTP53,5.1,6.2,5.5,1.1,6.2\nTET2,7.1,8.2,7.3,1.0,8.2",
+        "Gene,S1,S2,tax_id\nTP53,500,600,9606\nTET2,700,800,9606",
+    ],
+)
+def test_a_summary_or_a_constant_is_no_sample(text):
+    with pytest.warns(io.SetAsideWarning, match="cannot be a sample"):
+        expression = read(text)
+    assert list(expression) == ["S1", "S2"]
+    assert io.reading(expression).unused[-1] in ("Max", "tax_id")
+
+
+@pytest.mark.parametrize("lead", [False, True])
+def test_summaries_are_known_by_their_values_though_rounded(lead):
+    logs = pd.DataFrame(np.random.default_rng(0).normal(4, 1, (3000, 4)), columns=[*"abcd"])
+    logs.iloc[::7, 1] = np.nan
+    parts = [logs, logs.agg(["sum", "max", "mean", "min"], axis=1).set_axis([*"pqrs"], axis=1)]
+    table = pd.concat(parts[::-1] if lead else parts, axis=1).round(2)
+    with pytest.warns(io.SetAsideWarning, match="'p' .the others' sum.*'s' .the others' minimum"):
+        assert list(read(table.rename("ZNF{}".format).to_csv(index_label="gene"))) == [*"abcd"]
+
+
+@pytest.mark.parametrize("mean", [0.05, 1, 100])
+def test_no_simulated_sample_passes_for_a_summary(mean):
+    rng = np.random.default_rng(1)
+    for _ in range(50):
+        assert derived_columns(rng.poisson(mean, (300, 12)).astype(float)) == {}
+
+
+def test_rows_that_merge_under_a_new_symbol_are_warned_of():
+    with pytest.warns(io.SetAsideWarning, match=r"MLL and KMT2A \(KMT2A\)"):
+        expression = read("gene,a,b\nMLL,1.5,2.5\nKMT2A,2.5,4.5\nMPO,3.1,1.2")
+    assert expression.loc["KMT2A"].tolist() == [2, 3.5]

@@ -16,7 +16,12 @@ from hemaclone.signatures.read import genes
 from hemaclone.signatures.read.cells import located, open_table, read_numbers, refuse, text_columns
 from hemaclone.signatures.read.clinical import SAMPLE
 from hemaclone.signatures.read.genes import GENE_HEADERS, Lookup, MappingSource, keys
-from hemaclone.signatures.read.samples import gene_columns, sample_columns, scale_of
+from hemaclone.signatures.read.samples import (
+    derived_columns,
+    gene_columns,
+    sample_columns,
+    scale_of,
+)
 from hemaclone.signatures.read.scale import ASK_SCALE, SCALES, recognise_scale, to_log
 from hemaclone.text import counted, key, listed, quoted
 from hemaclone.vocabulary import MISSING
@@ -106,10 +111,16 @@ def read_expression(
     down = [*map(str, table.rows)] if label is None else labels[label]
     names, samples = (down, across) if in_rows else (across, down)
     _check_samples(table, samples)
+    values = read_numbers(table, positions)
+    if in_rows and (derived := derived_columns(values)):
+        left_out = listed([f"{quoted(samples[at])} ({why})" for at, why in derived.items()])
+        table.warnings.append(f"Left out what cannot be a sample: {left_out}.")
+        real = [at for at in range(len(samples)) if at not in derived]
+        positions, samples = [positions[at] for at in real], [samples[at] for at in real]
+        values = values[:, real]
     if in_rows and len(samples) == 1:
         _refuse_long_table(table, labels, names)
 
-    values = read_numbers(table, positions)
     matrix = pd.DataFrame(values if in_rows else values.T, columns=samples, copy=False)
     identifiers = list(labels.values()) if in_rows else [names]
     is_tally = _marked(_TALLY, identifiers)
@@ -335,7 +346,23 @@ def _symbols(
         symbols.append(None)
         is_blank = header and names[at] in MISSING
         reasons.setdefault(reason, []).append(f"in row {table.rows[at]}" if is_blank else names[at])
+    if lookup is None:
+        _warn_of_synonyms(table, names, symbols)
     return symbols, reasons
+
+
+def _warn_of_synonyms(table: Layout, names: list[str], symbols: list[str | None]) -> None:
+    """Rows that the user's file names differently are not expected to become one."""
+    if len(set(symbols)) == len(symbols):
+        return
+    first = dict(zip(reversed(symbols), reversed(names), strict=True))
+    merged = dict.fromkeys(
+        f"{first[symbol]} and {name} ({symbol})"
+        for name, symbol in zip(names, symbols, strict=True)
+        if symbol and name.upper() != first[symbol].upper()
+    )
+    if merged:
+        table.warnings.append(f"Merged the rows that name one gene: {listed([*merged], most=5)}.")
 
 
 def _with_repeats_pooled(

@@ -2,6 +2,8 @@
 
 import re
 
+import numpy as np
+
 from hemaclone.io import Question
 from hemaclone.io.cells import Layout
 from hemaclone.signatures.read.genes import keys
@@ -31,6 +33,7 @@ _MEASURE = re.compile(
     re.IGNORECASE,
 )
 _UNMARKED = "the other columns"
+_SCREENED_ROWS, _CHECKED_ROWS = 20, 500
 
 
 def gene_columns(table: Layout, numeric: list[int]) -> dict[int, str]:
@@ -63,6 +66,67 @@ def sample_columns(table: Layout, numeric: list[int], measure: str | None) -> di
         raise table.error(" ".join([problem, *table.notes, advice]), question=question)
     table.questions.append(Question("measure", choices=choices, answer=measure))
     return measures[measure]
+
+
+def derived_columns(values: np.ndarray) -> dict[int, str]:
+    """The columns of genes by samples whose values show that they are no sample, and why."""
+    rows, columns = values.shape
+    if rows < max(2, np.log2(columns)):  # among so few values, some would agree by chance
+        return {}
+    # Only what passes in a few rows is checked in more, so that a large matrix costs little.
+    few, many = (values[:: max(1, rows // size)] for size in (_SCREENED_ROWS, _CHECKED_ROWS))
+    found = {
+        int(at): "constant"
+        for at in np.flatnonzero(_is_constant(few))
+        if _is_constant(values[:, at]) and _has_values(values[:, at])
+    }
+    if len(found) == columns:
+        return {}
+    for step in 1, -1:  # summaries follow the samples, or lead them
+        order = np.array([at for at in range(columns) if at not in found])[::step]
+        found |= _summaries(many, few, order)
+    return dict(sorted(found.items()))
+
+
+def _is_constant(values: np.ndarray) -> np.ndarray:
+    return np.fmax.reduce(values) == np.fmin.reduce(values)
+
+
+def _has_values(column: np.ndarray) -> bool:
+    """Whether it is more than a failed sample, which is empty or all 0."""
+    return bool(np.count_nonzero(np.nan_to_num(column)) > 1)
+
+
+def _summaries(values: np.ndarray, few: np.ndarray, order: np.ndarray) -> dict[int, str]:
+    """The first column that summarises all before it, and later ones that summarise the same."""
+    screened = few[:, order]
+    is_likely = np.any([*_agreement(screened[:, 2:], screened, slice(1, -1)).values()], axis=0)
+    for first in np.flatnonzero(is_likely & screened[:, 2:].any(axis=0)) + 2:
+        later = order[first:]
+        agreed = _agreement(values[:, later], values[:, order[:first]], slice(-1, None))
+        found = {
+            int(at): f"the others' {name}"
+            for name, agrees in agreed.items()
+            for at in later[agrees]
+            if _has_values(values[:, at])
+        }
+        if later[0] in found:
+            return found
+    return {}
+
+
+def _agreement(columns: np.ndarray, samples: np.ndarray, ends: slice) -> dict[str, np.ndarray]:
+    """Which columns equal each statistic of the samples up to `ends`, but for rounding."""
+    with np.errstate(invalid="ignore"):
+        most, least = (f.accumulate(samples, axis=1)[:, ends] for f in (np.fmax, np.fmin))
+        total = np.nancumsum(samples, axis=1)[:, ends]
+        mean = total / np.cumsum(~np.isnan(samples), axis=1)[:, ends]
+        rounding = np.nan_to_num(most - least).mean(axis=0) / 50
+        statistics = {"sum": total, "mean": mean, "maximum": most, "minimum": least}
+        return {
+            name: ~(abs(columns - statistic) >= rounding).any(axis=0) & (rounding > 0)
+            for name, statistic in statistics.items()
+        }
 
 
 def _by_measure(file: str, headers: dict[int, str]) -> dict[str, dict[int, str]]:
