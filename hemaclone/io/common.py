@@ -1,5 +1,6 @@
 """The fields that several readers share. `dataclasses.replace` adapts one to a reader."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
@@ -9,8 +10,10 @@ import numpy as np
 from hemaclone import vocabulary
 from hemaclone.io import units
 from hemaclone.io.cells.layout import ROW_ID
+from hemaclone.io.errors import InputError, Question
 from hemaclone.io.fields import Choice, Date, Number, Text
 from hemaclone.io.table import Table
+from hemaclone.text import key, listed, quoted, words
 
 OLDEST = 122
 """No one is known to have lived longer, in years."""
@@ -88,6 +91,9 @@ SAMPLE_DATE = Date(
     ],
     fallbacks=["sampled", "collected", "date sampled", "date collected", "date"],
 )
+_DIAGNOSIS_DATE = Date(
+    "diagnosis_date", ["date of diagnosis", "date diagnosed", "dx date", "date of dx"]
+)
 SEX = Choice(
     "sex", ["gender"], options={"male": ["m", "man", "xy"], "female": ["f", "woman", "w", "xx"]}
 )
@@ -111,24 +117,72 @@ HAEMOGLOBIN = replace(blood_count("haemoglobin"), minimum=2)
 BLOOD_COUNTS = (HAEMOGLOBIN, *map(blood_count, ["platelets", "wbc", "neutrophils", "rdw", "mcv"]))
 """The counts that a table of people may have."""
 
-AGE_FIELDS = (AGE, BIRTH_DATE, SAMPLE_DATE)
+AGE_FIELDS = (AGE, BIRTH_DATE, SAMPLE_DATE, _DIAGNOSIS_DATE)
 """The fields that `take_age` may use."""
+
+_SINCE_DIAGNOSIS = re.compile(r"(time|years|months|days) since (diagnosis|dx)|disease duration")
+_NO_SAMPLING = re.compile(r"\b(diagnos\w+|dx|onset|birth|death|follow ?up|group|category|band)\b")
 
 
 def take_age(table: Table) -> np.ndarray:
-    """Ages in years, from the age column or else from the dates of birth and sampling."""
-    # The age at diagnosis only stands in for the age at sampling, which the dates give.
-    if table.has(replace(AGE, fallbacks=())) or (table.has(AGE) and not _has_dates(table)):
+    """Ages at sampling in years, from their column or else from dates.
+
+    The age at diagnosis stands in only if nothing else in the table could give them.
+    """
+    if table.has(replace(AGE, fallbacks=())):
         return table.take(AGE)
-    if not _has_dates(table):
+    if _has_dates(table):
+        return _age_from_dates(table, 0, BIRTH_DATE, "the dates of birth and sampling")
+    if not table.has(AGE):
         raise table.lacks(AGE, "age (or for both birth_date and sample_date)")
-    born, sampled = table.take(BIRTH_DATE), table.take(SAMPLE_DATE)
-    days = sampled.astype("datetime64[D]") - born.astype("datetime64[D]")
-    age = days / np.timedelta64(1, "D") / units.DAYS_PER_YEAR
+    own = tuple(header for header in table.header if key(header) in AGE.keys[-1])
+    if rivals := _could_be_of_sampling(table, "age"):
+        raise _doubt(table, rivals, Question("columns", AGE.name, (*rivals, *own)))
+    if table.has(_DIAGNOSIS_DATE) and table.has(SAMPLE_DATE):
+        basis = "the age at diagnosis and the dates of diagnosis and sampling"
+        return _age_from_dates(table, table.take(AGE), _DIAGNOSIS_DATE, basis)
+    if spans := [header for header in table.header if _SINCE_DIAGNOSIS.match(words(header))]:
+        error = _doubt(
+            table, spans, Question("columns", AGE.name, own, example=next(iter(own), None))
+        )
+        raise error.at(remedy="Add a column for the age at sampling")
+    rivals = _could_be_of_sampling(table, "date")
+    is_open = table.has(replace(SAMPLE_DATE, fallbacks=rivals))  # unless the user said None
+    if is_open and (table.has(_DIAGNOSIS_DATE) or table.has(BIRTH_DATE)):
+        none = "the samples were taken at diagnosis"
+        raise _doubt(table, rivals, Question("columns", SAMPLE_DATE.name, rivals, none=none))
+    return table.take(AGE)
+
+
+def _age_from_dates(table: Table, start: np.ndarray | int, since: Date, basis: str) -> np.ndarray:
+    """The age at sampling of people who were aged `start` on the date `since`."""
+    then, sampled = table.take(since), table.take(SAMPLE_DATE)
+    days = sampled.astype("datetime64[D]") - then.astype("datetime64[D]")
+    age = start + days / np.timedelta64(1, "D") / units.DAYS_PER_YEAR
     table.refuse(age < 0, SAMPLE_DATE, "is before the date of birth. Correct one of them.")
-    table.refuse(age > OLDEST, BIRTH_DATE, f"gives an age above {OLDEST}. Correct the dates.")
-    table.note("Worked out age from the dates of birth and sampling.")
+    table.refuse(age > OLDEST, since, f"gives an age above {OLDEST}. Correct the dates.")
+    table.note(f"Worked out age from {basis}.")
     return age
+
+
+def _could_be_of_sampling(table: Table, word: str) -> tuple[str, ...]:
+    """The filled columns that have this word in their header, and name no other occasion."""
+    spelt = {header: words(re.sub("(?<=[a-z])(?=[A-Z])", " ", header)) for header in table.header}
+    return tuple(
+        header
+        for header, name in spelt.items()
+        if word in name.split() and not _NO_SAMPLING.search(name) and table.peek(header)
+    )
+
+
+def _doubt(table: Table, rivals: Sequence[str], question: Question) -> InputError:
+    return InputError(
+        f"{table.name} has the age at diagnosis, but the age at sampling could come from "
+        f"{listed([*map(quoted, rivals)], word='or')}.",
+        source=table.name,
+        field=question.field,
+        question=question,
+    )
 
 
 def take_age_if_any(table: Table) -> dict[str, np.ndarray]:

@@ -9,8 +9,8 @@ import pandas as pd
 
 from hemaclone import io
 from hemaclone.io import common
-from hemaclone.text import listed, quoted
-from hemaclone.vocabulary import POSITIVE, UNDETECTED
+from hemaclone.mpn.drivers import RESULTS, check_other_columns, keep_carriers, names_driver
+from hemaclone.text import key, words
 
 MAX_PATIENTS = 20_000
 
@@ -34,15 +34,15 @@ _VAF = replace(
     ],
     fallbacks=[f"{driver} %" for driver in _DRIVERS],
 )
-_GENE = replace(common.GENE, fallbacks=["driver", "driver gene", "driver mutation"])
-_MUTATION = io.Text("mutation", fallbacks=["variant", "genotype"])
-_DRIVER = re.compile("(CALR|MPL)|JAK2|V617F|VAL617PHE|1849G>T")
-_GENE_AND_CHANGE = re.compile(r"([A-Z][A-Z0-9]{2,})[ :_]+(?:[PC]\.|[A-Z]\d)")
-_ABSENT = "|".join(re.escape(word.upper()) for word in (*UNDETECTED, "no", "TN"))
-_NEGATIVE = re.compile(rf"(?<![\w.])({_ABSENT})(?!\w)|-\)?\s*$")
-_CARRIES = (*POSITIVE, "het", "hom", "heterozygous", "homozygous")
 _MEASUREMENTS = ((_MUTANT, _TOTAL), (_CLONAL_FRACTION,), (_VAF,))  # the most informative first
-_FIELDS = (common.PERSON, *common.AGE_FIELDS, _MUTANT, _TOTAL, _CLONAL_FRACTION, _VAF, _GENE)
+_FIELDS = (common.PERSON, *common.AGE_FIELDS, _MUTANT, _TOTAL, _CLONAL_FRACTION, _VAF, *RESULTS)
+_KNOWN = frozenset().union(*(keys for field in _FIELDS for keys in field.keys))
+# Headers and values of columns that describe patients, and so repeat without being ids.
+_DESCRIPTION = re.compile(
+    r"(\w+ )?(diagnosis|dx|disease|(sub|pheno)?type|sex|gender|treatment|therapy|status|result"
+    r"|cent(re|er)|site|hospital|cohort|group|notes?|comments?)"
+)
+_DIAGNOSES = {"pv", "et", "mf", "pmf", "smf", "prepmf", "mpn", "mpnu", "chip"}
 
 
 def read_patients(
@@ -92,7 +92,7 @@ def read_patients(
     table = io.Table(
         source, _FIELDS, columns=columns, units=units, sheet=sheet, max_rows=MAX_PATIENTS
     )
-    _keep_carriers(table)
+    keep_carriers(table)
     person = table.take(common.PERSON) if table.has(common.PERSON) else None
     age = common.take_age(table)
     measures = _choose_measurement(table, columns or {})
@@ -106,6 +106,9 @@ def read_patients(
     table.set_aside(table.undetected(measures[0]), "below the limit of detection, so no carrier")
     for name, values in measured.items():
         table.set_aside(np.isnan(values), f"no measurement ({name} is missing)")
+    if not any(field.name in (columns or {}) for field in RESULTS):
+        others = [header for header in table.header if key(header) not in _KNOWN]
+        check_other_columns(table, others, measured[measures[0].name])
     if "total" in measured:
         too_many = measured["mutant"] > measured["total"]
         table.refuse(too_many, _MUTANT, "is more than the total. Correct one of the two counts.")
@@ -125,53 +128,21 @@ def read_patients(
     return table.finish({"person": person, "age": age, **measured})
 
 
-def _keep_carriers(table: io.Table) -> None:
-    """Set aside those who are said to have no driver, and refuse a second gene."""
-    for header in [] if table.has(_GENE) or table.has(_MUTATION) else table.header:
-        cells = [cell.upper() for cell in table.peek(header)]
-        results = [cell for cell in cells if _DRIVER.match(cell) or not _found_in(cell)]
-        if any(map(_DRIVER.match, results)) and len(results) > len(cells) / 2:
-            table.choose(_GENE, header)  # whatever its header, a column of drivers is that
-    for field in filter(table.has, (_GENE, _MUTATION)):
-        codes, texts = pd.factorize(table.take(field))  # -1 where a cell is empty
-        found = [_found_in(text.upper()) for text in texts]
-        table.set_aside(
-            np.array([*(not f for f in found), False])[codes], "negative, so no carrier"
-        )
-        # A column of mutations may hold anything, unless it is the one that names the driver.
-        names_gene = field is _GENE or (not table.has(_GENE) and any(map(_DRIVER.search, found)))
-        genes = [_gene_in(text) or (text if names_gene else "") for text in found]
-        genes = ["" if gene.lower() in _CARRIES else gene for gene in genes]
-        distinct = [gene for gene in dict.fromkeys(genes) if gene]
-        if len(distinct) > 1:
-            table.refuse(
-                np.arange(len(codes)) == np.argmax(codes == genes.index(distinct[1])),
-                field,
-                f"is a second gene (the table has {listed([*map(quoted, distinct)], most=5)}). "
-                "Fit one driver at a time: keep only the rows of one gene.",
-            )
-
-
-def _found_in(text: str) -> str:
-    """A result without its negative parts: "CALR" from "JAK2 neg, CALR"."""
-    return ",".join(part for part in re.split("[,;]", text) if not _NEGATIVE.search(part)).strip()
-
-
-def _gene_in(text: str) -> str | None:
-    if match := _DRIVER.search(text):
-        return match[1] or "JAK2"
-    return match[1] if (match := _GENE_AND_CHANGE.match(text)) else None
-
-
 def _insist_on_repeated_id(table: io.Table) -> None:
     """Ask about an unknown column that could be an id, if some patient would then have two rows."""
+
+    def repeats_as_an_id(header: str) -> bool:
+        cells = table.peek(header)
+        describes = _DESCRIPTION.fullmatch(words(header)) or any(map(names_driver, cells))
+        if describes or _DIAGNOSES.issuperset(map(key, cells)):
+            return False
+        return len(cells) ** 0.5 <= len(set(cells)) < len(cells)  # fewer values are categories
+
     try:
         table.insist_on_id(common.PERSON)
     except io.InputError as error:
         assert error.question
-        cells = map(table.peek, error.question.choices)
-        # A column with few values for its length, such as the diagnosis, is no id.
-        if any(len(each) ** 0.5 <= len(set(each)) < len(each) for each in cells):
+        if any(map(repeats_as_an_id, error.question.choices)):
             question = replace(error.question, none="each row is another patient")
             raise error.at(question=question) from None
 

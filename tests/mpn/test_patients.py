@@ -12,6 +12,12 @@ def read(text, **options):
     return read_patients(io.Upload("patients.csv", text.encode()), **options)
 
 
+def asked(text):
+    with pytest.raises(io.InputError) as caught:
+        read(text)
+    return caught.value.question
+
+
 @pytest.mark.parametrize(
     ("text", "expected"),
     [
@@ -56,7 +62,7 @@ def test_columns_can_choose_the_measurement_and_units_its_scale():
         ("age,vaf\n61,", "column 'vaf' is empty"),
         ("age,vaf,gene\n61,0.1,JAK2\n70,0.2,CALR", "row 3.*'CALR'.*one driver at a time"),
         ("age,vaf,mutation\n61,0.1,JAK2 V617F\n70,0.2,TET2 Q916*", "row 3.*second gene"),
-        ("age,vaf,Befund\n61,0.1,JAK2 V617F\n70,0.2,CALR type 1", "row 3.*second gene"),
+        ("age,vaf,Befund\n61,0.1,JAK2 V617F\n70,0.2,CALR type 1", "'Befund'.*second gene"),
         ("MRN,age,vaf\nA1,61,0.1\nA1,63,0.2\nB2,70,0.2", "'MRN' could"),
     ],
 )
@@ -91,14 +97,80 @@ def test_rows_are_set_aside_with_reasons_and_reading_again_changes_nothing():
 @pytest.mark.parametrize("header", ["gene", "mutation", "Befund"])
 def test_someone_negative_or_below_the_limit_is_no_carrier(header):
     rows = ["50,20,JAK2", "55,0,JAK2", "60,ND,JAK2", "65,<1,JAK2", "70,0,triple negative"]
+    text, columns = "\n".join([f"age,VAF (%),{header}", *rows, "75,0,JAK2 V617F (-)"]), {}
+    if header == "Befund":
+        assert asked(text).choices == (header,)
+        columns = {"gene": header}
     with pytest.warns(io.SetAsideWarning, match="no carrier"):
-        patients = read("\n".join([f"age,VAF (%),{header}", *rows, "75,0,JAK2 V617F (-)"]))
+        patients = read(text, columns=columns)
     assert patients.to_dict("list") == {"age": [50, 55], "vaf": [0.2, 0]}
 
 
 def test_a_comment_that_mentions_a_gene_is_no_column_of_drivers():
     rows = ["50,0.2,CALR not tested", "55,0.1,well", "60,0.3,on aspirin"]
     assert len(read("\n".join(["age,vaf,comment", *rows]))) == 3
+
+
+@pytest.mark.parametrize("words", ["pos neg", "1 0", "+ -", "yes no", "mutated WT"])
+def test_someone_whose_status_is_negative_has_no_clone_of_size_0(words):
+    yes, no = words.split()
+    with pytest.warns(io.SetAsideWarning, match="row 3.*no carrier.*JAK2 status"):
+        patients = read(
+            f"Patient,Age,VAF (%),JAK2 status\nA,60,20,{yes}\nB,50,0,{no}\nC,55,0,{yes}"
+        )
+    assert patients["person"].tolist() == ["A", "C"]
+
+
+@pytest.mark.filterwarnings("ignore::hemaclone.io.SetAsideWarning")
+@pytest.mark.parametrize("gene", ["", "JAK2"])
+def test_a_negative_of_unknown_meaning_beside_a_clone_of_0_is_asked_about(gene):
+    text = f"Patient,Age,VAF (%),Gene,PCR\nA,60,20,{gene},pos\nB,50,0,{gene},neg"
+    field = asked(text).field
+    assert read(text, columns={field: "PCR"})["person"].tolist() == ["A"]
+    assert read(text, columns={field: None})["person"].tolist() == ["A", "B"]
+
+
+def test_another_drivers_status_sets_no_one_aside():
+    text = "Patient,Age,JAK2 VAF (%),CALR\nA,60,20,neg\nB,50,0,neg"
+    assert len(read(text, columns={asked(text).field: None})) == 2
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Patient,Age,JAK2 VAF,Notes\nA,60,20,CALR negative\nB,50,30,MPL neg\nC,55,10,",
+        "Patient,Age,JAK2 VAF,Notes\nA,60,20,CALR not tested\nB,50,30,JAK2 confirmed\nC,55,10,",
+        "Patient,Age,VAF,CALR status\nA,60,20,neg\nB,50,30,neg",
+        "Patient,Age,VAF,Thrombosis\nA,60,20,yes\nB,50,0,no",
+        "Age,VAF,Diagnosis\n60,20,PV\n50,30,ET\n55,10,ET\n58,10,PV",
+        "Age,VAF,Entität\n60,20,PV\n50,30,ET\n55,10,ET",
+        "Age,VAF,Treatment\n60,20,HU\n50,30,IFN\n55,10,HU",
+    ],
+)
+def test_columns_that_describe_patients_lose_no_one_and_raise_no_question(text):
+    assert len(read(text)) == text.count("\n")
+
+
+@pytest.mark.parametrize("header", ["Age at sequencing", "AgeAtNGS", "current_age"])
+def test_the_age_at_diagnosis_is_not_taken_silently_beside_another_age(header):
+    text = f"Patient,Age at diagnosis,{header},VAF\nA,50,65,20"
+    assert [read(text, columns={"age": c})["age"][0] for c in asked(text).choices] == [65, 50]
+
+
+def test_the_age_at_diagnosis_is_carried_forward_to_the_sample():
+    text = "Patient,Age at diagnosis,Date of diagnosis,{},VAF\nA,50,2005-01-01,2020-01-01,20"
+    assert read(text.format("Sample date"))["age"][0] == pytest.approx(65, abs=0.01)
+    text = text.format("NGS date")
+    assert asked(text).choices == ("NGS date",)
+    for answer, age in ("NGS date", 65), (None, 50):
+        assert read(text, columns={"sample_date": answer})["age"][0] == pytest.approx(age, abs=0.01)
+
+
+def test_the_age_at_diagnosis_stands_in_only_where_nothing_else_could():
+    text = "Patient,Age at diagnosis,{},VAF\nA,50,70,20"
+    assert read(text.format("Age at death"))["age"][0] == 50
+    assert asked(text.format("Months since diagnosis")).choices == ("Age at diagnosis",)
 
 
 @pytest.mark.skipif("HEMACLONE_DATA" not in os.environ, reason="HEMACLONE_DATA is not set")
