@@ -212,6 +212,8 @@ class Number(Field):
         if values is None:
             text, is_limit = self._below_limit(column)
             values, marked = self._interpret(column, text)
+        if column.unit_column:
+            marked = self._with_row_units(column.unit_column, marked)
         column.refuse(np.isinf(values), "is not a finite number. Correct it or leave it empty.")
         if self.units:
             values = self._convert(column, values, marked)
@@ -273,6 +275,20 @@ class Number(Field):
         )
         return values, marked
 
+    def _with_row_units(
+        self, units: Column, marked: dict[Unit, np.ndarray]
+    ) -> dict[Unit, np.ndarray]:
+        """The cells that carry a unit, and those for which a column of units gives one."""
+        codes, texts = units.distinct()
+        marked, is_bare = dict(marked), ~np.any([*marked.values()], axis=0)
+        for code, text in enumerate(texts):
+            if text and (unit := named(text, self.units)):
+                marked[unit] = marked.get(unit, False) | ((codes == code) & is_bare)
+            elif text:
+                known = listed(self._question.choices, word="or")
+                units.refuse(codes == code, f"is no unit of {self.name}. Use {known}.")
+        return marked
+
     def _convert(
         self, column: Column, values: np.ndarray, marked: dict[Unit, np.ndarray]
     ) -> np.ndarray:
@@ -331,7 +347,7 @@ class Number(Field):
     def _unstated_unit(
         self, column: Column, values: np.ndarray, bare: np.ndarray
     ) -> tuple[Unit, str]:
-        """The one unit that suits every value, so that no row's reading depends on the others."""
+        """The one unit that suits every value."""
         for header, unit in self.conventions:
             if key(header) == key(column.header):
                 return unit, "is usual under this header"
@@ -343,6 +359,9 @@ class Number(Field):
         suited = [unit for unit, (low, high) in ranges.items() if low <= least and most <= high]
         if len(suited) == 1:
             return suited[0], "the values show"
+        # No fraction is 12.5, while any percentage may be small.
+        if FRACTION[1] in ranges and 2 * np.count_nonzero(sizes[bare] > 1) > bare.sum():
+            return FRACTION[1], "most values show"
         # A program gives fractions under our own name, so its 1 is not 1%.
         is_ours = column.layout.name == FRAME and column.header == self.name
         if column.was_read or (is_ours and FRACTION[0] in suited):

@@ -12,10 +12,10 @@ import pandas as pd
 from hemaclone.io.cells.column import Column, Habits
 from hemaclone.io.cells.layout import Layout, find_table
 from hemaclone.io.errors import InputError, Question, SetAsideWarning
-from hemaclone.io.fields import Field, Text
+from hemaclone.io.fields import Field, Number, Text
 from hemaclone.io.record import Reading
 from hemaclone.io.sources import Source
-from hemaclone.io.units import is_measurement
+from hemaclone.io.units import is_measurement, named
 from hemaclone.text import key, listed, quoted
 from hemaclone.vocabulary import MISSING
 
@@ -25,6 +25,7 @@ _REMARK = re.compile(
     r"|(\w+ ?= ?\w+[,;/ ]+)+\w+ ?= ?\w+)[)\]]$",
     re.IGNORECASE,
 )
+_UNIT_WORD = re.compile(r"(?i:units?|uom)(?![a-z])")
 
 
 class Table:
@@ -96,6 +97,7 @@ class Table:
             for name, header in (columns or {}).items()
         }
         self._ignored: set[int] = set()
+        self._untyped: dict[int, Column] = {}
         self._reasons: dict[str, pd.Index] = {}
         self.kept = np.ones(len(self), bool)
         if self._layout.summary_rows:
@@ -159,7 +161,11 @@ class Table:
         if column is None or (field.required and len(self) and column.is_empty):
             raise self.lacks(field)
         self._taken[field.name] = column
-        return field.read(column)
+        return self._read(field, column)
+
+    def taken(self, field: Field) -> Column:
+        """The column of a field already taken."""
+        return self._taken[field.name]
 
     def limits(self, field: Field) -> np.ndarray | None:
         """The limits that cells such as "<1%" state in a field already taken, in its own unit.
@@ -173,22 +179,30 @@ class Table:
         marked = self._taken[field.name].undetected
         return np.zeros(len(self), bool) if marked is None else marked
 
-    def insist_on_id(self, field: Field) -> None:
+    def unused(self) -> list[Column]:
+        """The columns that have been neither taken nor spoken for."""
+        used = {*self._chosen.values(), *self._positions_taken()}
+        return [self._plain(at) for at in range(len(self._keys)) if at not in used]
+
+    def possible_ids(self) -> list[Column]:
+        """The unused columns that could say whose each row is."""
+        return [
+            column
+            for column in self.unused()
+            if self._keys[column.position] not in self._known
+            and not is_measurement(column.header)
+            and column.could_be_id
+        ]
+
+    def insist_on_id(self, field: Field, unless: Callable[[Column], bool] | None = None) -> None:
         """Ask which column is the id, if none is recognised but an unused one could be it.
 
-        Call it once the other fields are taken. ``columns={"person": None}`` says there is none.
+        Call it once the other fields are taken. `unless` rules a column out, and
+        ``columns={"person": None}`` says there is none.
         """
         if field.name in self._chosen or self.has(field):
             return
-        used = {*self._chosen.values(), *(column.position for column in self._taken.values())}
-        headers = tuple(
-            header
-            for at, header in enumerate(self.header)
-            if at not in used
-            and self._keys[at] not in self._known
-            and not is_measurement(header)
-            and Column(self._layout, self._habits, at, header).could_be_id
-        )
+        headers = tuple(c.header for c in self.possible_ids() if not (unless and unless(c)))
         if headers:
             raise self._layout.error(
                 f"{self.name} has no column that is known to say whose each row is, but "
@@ -200,7 +214,7 @@ class Table:
     def glance(self, field: Field) -> Any:
         """The field's values if they can be read, or else None. The column stays unused."""
         try:
-            return None if (column := self._find(field)) is None else field.read(column)
+            return None if (column := self._find(field)) is None else self._read(field, column)
         except InputError:
             return None
 
@@ -260,7 +274,7 @@ class Table:
         With `keep_others`, the columns not taken follow, under their own names.
         """
         values = dict(values)
-        taken = {column.position for column in self._taken.values()}
+        taken = self._positions_taken()
         others = {i: header for i, header in enumerate(self.header) if i not in taken}
         if keep_others:
             repeats = Counter(list(values))
@@ -297,6 +311,51 @@ class Table:
             questions=(*self._layout.questions, *inferred),
             doubts=tuple(self._layout.doubts),
         )
+
+    def _positions_taken(self) -> set[int]:
+        columns = (each for taken in self._taken.values() for each in (taken, taken.unit_column))
+        return {column.position for column in columns if column}
+
+    def _plain(self, at: int) -> Column:
+        """A column under its own name."""
+        if at not in self._untyped:
+            self._untyped[at] = Column(self._layout, self._habits, at, self._layout.header[at])
+        return self._untyped[at]
+
+    def _read(self, field: Field, column: Column) -> Any:
+        if isinstance(field, Number) and field.units and not column.was_read:
+            column.unit_column = self._unit_column(field, column)
+        return field.read(column)
+
+    def _unit_column(self, field: Number, column: Column) -> Column | None:
+        """The column that holds this one's units: it is named after it, or follows it."""
+        for at, header in enumerate(self._layout.header):
+            subject, says_unit = _UNIT_WORD.subn("", header)
+            follows = at == column.position + 1
+            if at == column.position or not (says_unit or follows):
+                continue
+            cells = (other := self._plain(at)).first_values
+            spelt = [cell for cell in cells if named(cell, field.units)]
+            # Under any other header, a letter such as D is a code.
+            if not spelt or not (
+                says_unit or (spelt == cells and max(map(len, map(key, cells))) > 1)
+            ):
+                continue
+            subject = key(subject)
+            owners = [i for i, k in enumerate(self._keys) if subject and k.startswith(subject)]
+            owners = [i for i in owners if i != at]
+            is_named = any(subject in keys for keys in field.keys) or column.position in owners
+            if is_named or (follows and not owners):
+                return other
+            before = self._layout.text(at - 1, 10).to_pylist() if at else []
+            is_anothers = owners or any(re.fullmatch(r"[\d.,]+", cell) for cell in before)
+            if not is_anothers and column.unit is None:
+                question = Question("units", field.name, tuple(unit.name for unit in field.units))
+                problem = f"{quoted(spelt[0])}, in column {quoted(header)}, may be its unit."
+                raise column.wrong_unit(
+                    problem, question, "Put that column after the one it is for"
+                )
+        return None
 
     def _is_copy(self, one: int, other: int) -> bool:
         """Whether a column was written twice, name and all."""

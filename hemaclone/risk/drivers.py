@@ -112,7 +112,7 @@ def clone_codes(calls: pd.DataFrame) -> pd.Series:
 
     Two calls of a gene with no name in one sample are two variants.
     """
-    names = calls.reindex(columns=["person", "gene", "variant", "age", "start"])
+    names = calls.reindex(columns=["person", "gene", "variant", "age", "start", "sample", "visit"])
     repeat = names.groupby(list(names), dropna=False).cumcount().where(names["variant"].isna())
     return names.groupby(["person", "gene", "variant", repeat], dropna=False).ngroup()
 

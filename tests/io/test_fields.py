@@ -66,7 +66,7 @@ def test_numbers_and_units(field, header, cells, expected):
     [
         (common.VAF, "vaf", ["0.1", "12", "0.3"], "row 3, column 'vaf': '12' does not look like"),
         (common.VAF, "vaf", ["0.1", "1.2"], "row 3.*does not look like vaf in fraction"),
-        (common.VAF, "vaf", ["12", "30", "0.5"], "row 4.*does not look like vaf in percent"),
+        (common.VAF, "vaf", ["12", "30", "0.5", "0.2"], "does not look like vaf in"),
         (common.VAF, "vaf", ["0.1", "-0.2"], "row 3.*at least 0"),
         (common.HAEMOGLOBIN, "hb", ["128", "141", "9.5"], "row 4.*does not look like"),
         (common.HAEMOGLOBIN, "Hb (g/L)", ["128", "141", "9.5"], "row 4.*out of range"),

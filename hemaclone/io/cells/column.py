@@ -61,6 +61,7 @@ class Column:
     name: str
     unit: str | None = None
     was_read: bool = False  # whether a reader made it, so that it is in our unit already
+    unit_column: Column | None = None  # the one that gives each row's unit
     notes: list[str] = field(default_factory=list)
     questions: list[Question] = field(default_factory=list)
     limits: np.ndarray | None = None  # those that cells such as <1% state
@@ -103,6 +104,14 @@ class Column:
     def text(self) -> pa.ChunkedArray:
         """The text, null for every usual spelling of a missing value."""
         return numbers.without(as_text(self.cells), _MISSING)
+
+    @cached_property
+    def first_values(self) -> list[str]:
+        """The first few distinct texts, which show what kind of column it is. Numbers give none."""
+        if self.is_numeric:
+            return []
+        top = set(self.layout.text(self.position, 10).to_pylist()) - MISSING
+        return sorted(top) or pc.unique(self.text).drop_null()[:10].to_pylist()
 
     @property
     def is_numeric(self) -> bool:

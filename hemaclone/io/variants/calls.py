@@ -15,12 +15,18 @@ from hemaclone.io.record import Reading
 from hemaclone.io.sources import Source
 from hemaclone.io.table import Table
 from hemaclone.io.units import DAYS_PER_YEAR
-from hemaclone.io.variants import annovar, fields, identity
+from hemaclone.io.variants import annovar, fields, identity, unused
 from hemaclone.io.variants.samples import as_objects
 from hemaclone.io.variants.size import READS, take_size
 from hemaclone.io.variants.visits import VISIT, Stacker
 from hemaclone.text import counted, key, listed, quoted
-from hemaclone.vocabulary import CONSEQUENCES, known_consequence, normalise_gene, state_of
+from hemaclone.vocabulary import (
+    CONSEQUENCES,
+    DRIVER_GENES,
+    known_consequence,
+    normalise_gene,
+    state_of,
+)
 
 Columns = Mapping[str, str | Sequence[str] | None]
 
@@ -35,7 +41,15 @@ FIELDS = (
     *(fields.PERSON, fields.SAMPLE, VISIT, common.SEX),
     *(*common.AGE_FIELDS, fields.BASELINE_AGE, fields.ELAPSED),
     *(fields.GENE, fields.VARIANT, fields.CODING_CHANGE, fields.CONSEQUENCE),
-    *(fields.VAF, fields.LIMIT, *READS, *_LOCUS, *fields.SUPPORT, *fields.ANNOTATIONS),
+    *(
+        fields.VAF,
+        fields.LIMIT,
+        fields.RESULT,
+        *READS,
+        *_LOCUS,
+        *fields.SUPPORT,
+        *fields.ANNOTATIONS,
+    ),
 )
 
 
@@ -83,6 +97,8 @@ def read_calls(
         **_take_annotations(table),
     }
     _settle_alt(table, values)
+    if columns.get("result"):
+        unused.honour_result(table, values)
     if "person" in values and "sample" not in values and not isinstance(source, pd.DataFrame):
         _require_people(table, values)
     if stacker.visits is None:
@@ -91,7 +107,13 @@ def read_calls(
         _name_by_row(table, values)
         _one_row_a_visit(table, values, stacker.visits)
     if not is_read(source):
-        if needs_people:
+        _require_one_gene(table, values)
+        unused.refuse_other_genes(table, values)
+        if "result" not in columns:
+            unused.ask_about_results(table, values)
+        if stacker.visits is None and not ages_elsewhere:
+            values |= unused.dates_as_visits(table, values)
+        if needs_people and "person" not in columns:
             identity.require_owner(table, values, named_by_file=named_by_file)
         if "vaf" in values and len(table) and np.isnan(values["vaf"]).all():
             table.warn("No row has a VAF: the columns that should give it are empty.")
@@ -177,6 +199,24 @@ def _take_gene(table: Table) -> dict[str, pd.Categorical]:
         values["variant"] = relabel(texts.codes, [p[2].upper() if p else None for p in parts])
         table.note(f"Split {listed(split)} into gene and change.")
     return values
+
+
+def _require_one_gene(table: Table, values: dict[str, Any]) -> None:
+    """Refuse a cell that lists several mutated genes, as against genes that overlap one change."""
+    if "gene" not in values or not (unplaced := np.isnan(values.get("position", np.nan))).any():
+        return
+    codes, texts = table.taken(fields.GENE).distinct()
+    is_named = pd.notna(values.get("variant"))
+    for code, text in enumerate(texts):
+        if len(parts := re.split("[,;|&/+]", text or "")) > 1:
+            genes = {*filter(None, map(normalise_gene, parts))}
+            are_drivers = len(genes & DRIVER_GENES) > 1
+            if are_drivers or not all(gene.startswith(min(genes)) for gene in genes):  # U2AF1L5
+                table.refuse(
+                    (codes == code) & unplaced & (are_drivers | np.logical_not(is_named)),
+                    fields.GENE,
+                    "names several genes. Give each mutation a row of its own, with its own VAF.",
+                )
 
 
 def _set_aside_chromosomal(table: Table, values: dict[str, Any]) -> None:

@@ -98,6 +98,7 @@ VAF = replace(
         *["alt variant freq", "allele freq", "allele freq t"],
     ],
 )
+RESULT = Label("result")  # read only if the user says that it is the calls' own
 LIMIT = common.fraction("limit")
 BASELINE_AGE = replace(common.AGE, name="baseline_age", aliases=common.AGE_AT_ENTRY, fallbacks=())
 ELAPSED = common.duration(

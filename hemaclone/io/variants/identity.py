@@ -8,18 +8,24 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from hemaclone.io.cells.column import Column
 from hemaclone.io.cells.layout import ROW_ID
 from hemaclone.io.errors import InputError, Question
 from hemaclone.io.fields import Label, relabel
 from hemaclone.io.record import Reading
 from hemaclone.io.table import Table
 from hemaclone.io.variants import fields
-from hemaclone.text import counted, key, quoted
+from hemaclone.text import counted, key, listed, quoted, words
 
 EACH_SAMPLE = "one for each sample"
 
 _JOINT = re.compile(r"(?<=[^\W_])[\W_]+(?=[^\W_])|(?<=\d)(?=[A-Za-z])")  # as in P1_s2 and PD7a
 _LONGEST_FOLLOWED = 60  # years; a name that spans more is that of a group, such as a study
+_ID_HEADER = re.compile(r"\b(id|no|number|name|surname|mrn|code|initials|pt|patient)\b")
+_REMARK_HEADER = re.compile(r"\b(note|comment|remark|tier|exon)s?\b")  # cells may pass for ids
+_ACCESSION = re.compile(r"([NX][MPR]_|ENS[GTP]|COS[MV]|rs)\d{3}.*")
+_RANK = re.compile(r"(?i)((tier|exon|class) ?)?(\d\d?(/\d+)?|[IV]{1,3}[A-D]?)")
+_PROSE = re.compile(r"\D*\b[a-z]{4,}\b\D*")  # a name has capitals, and a code has digits
 _ENOUGH = 2000  # names, to see how they are made
 
 
@@ -85,24 +91,80 @@ def doubt_about_people(
 
 def require_owner(table: Table, values: Mapping[str, Any], *, named_by_file: bool) -> None:
     """Ask for the person's column, if nothing says whose the calls are and an unused one could."""
+    if "person" in values:
+        _doubt_study(table, values)
     if "person" in values or "sample" in values:
         return
-    ages = pd.Series(values.get("age", np.full(len(table), np.nan)))
+    calls = _described(table, values)
     # A MAF, ANNOVAR and Archer describe one sample in many columns, unless they name several.
     is_callers = any(map(table.names, (fields.SAMPLE, fields.REGION, fields.UNIQUE_ALT_READS)))
-    if (named_by_file or is_callers) and ages.nunique() <= 1:
+    if not ((named_by_file or is_callers) and calls["age"].nunique() <= 1):
+        table.insist_on_id(fields.PERSON, unless=lambda column: _is_no_id(column, calls))
+
+
+def _doubt_study(table: Table, values: Mapping[str, Any]) -> None:
+    """Ask whether a "Study ID" that never changes is one person's, or the study's own."""
+    taken = table.taken(fields.PERSON)
+    if "study" not in key(taken.header) or len(values["person"].categories) > 1:
         return
-    try:
-        table.insist_on_id(fields.PERSON)
-    except InputError as error:
-        for header in error.question.choices if error.question else ():
-            if (ids := table.glance(Label("candidate", [header]))) is None:
-                raise
-            numbers_rows = header == ROW_ID and len(ids.categories) == len(ids)
-            by_id = ages.groupby(ids, observed=True)
-            is_group = (by_id.max() - by_id.min() > _LONGEST_FOLLOWED).any()
-            if not (is_group or (numbers_rows and ids.categories.str.isdigit().all())):
-                raise
+    calls = _described(table, values)
+    rivals = [column.header for column in table.possible_ids() if not _is_no_id(column, calls)]
+    if "sample" in values and len(values["sample"].categories) > 1:
+        rivals.insert(0, table.taken(fields.SAMPLE).header)
+    if rivals:
+        raise taken.layout.error(
+            f"{table.name} has one value under {quoted(taken.header)}, which may name the study. "
+            f"{listed([*map(quoted, rivals)], word='or')} could say whose each row is.",
+            field="person",
+            question=Question("columns", "person", (*rivals, taken.header), example=rivals[0]),
+        )
+
+
+def _described(table: Table, values: Mapping[str, Any]) -> pd.DataFrame:
+    names = ("gene", "variant", "age", "sex")
+    return pd.DataFrame({name: values.get(name, np.nan) for name in names}, range(len(table)))
+
+
+def _is_no_id(column: Column, calls: pd.DataFrame) -> bool:
+    """Whether a column describes the variants, a group or the rows, and so names no people."""
+    ids = Label(column.header).read(column)
+    cells, header = ids.categories.tolist(), words(column.header)
+    ages = calls["age"].groupby(ids, observed=True)
+    is_group = (ages.max() - ages.min() > _LONGEST_FOLLOWED).any()
+    numbers_rows = column.header == ROW_ID and len(cells) == len(ids)
+    if is_group or (numbers_rows and all(map(str.isdigit, cells))):
+        return True
+    if all(map(_ACCESSION.fullmatch, cells)) or _REMARK_HEADER.search(header):
+        return True
+    # Weaker signs count only if the rest of the table looks like one person's.
+    is_shared = _varies(calls.assign(id=ids), ["gene", "variant"], "id")
+    if _ID_HEADER.search(header) or is_shared or ages.min().nunique() > 1:
+        return False
+    numbers = [int(cell) for cell in cells if cell.isdecimal()]
+    counts_up = len(numbers) == len(cells) and numbers == sorted(numbers)
+    return (
+        (calls["age"].nunique() == calls["sex"].nunique() == 1)
+        or (all(map(_RANK.fullmatch, cells)) and not counts_up)
+        or all(map(_PROSE.fullmatch, cells))
+    )
+
+
+def require_one_sex(calls: pd.DataFrame, record: Reading) -> None:
+    """Refuse a person with two sexes, who is as a rule several people under one name."""
+    if "sex" not in calls:
+        return
+    people = calls.get("person", pd.Series("", calls.index))
+    women, men = (people[calls["sex"] == sex].dropna().unique() for sex in ("female", "male"))
+    if both := sorted({*women} & {*men}):
+        choices = (*filter(None, [record.columns.get("sample")]), *record.unused)
+        raise InputError(
+            f"{record.source} gives {quoted(both[0]) if both[0] else 'its one person'} as both "
+            "female and male.",
+            source=record.source,
+            field="person",
+            remedy="Correct the sex, or give each person an id of their own in a column 'person'",
+            question=Question("columns", "person", choices) if choices else None,
+        )
 
 
 def require_names(calls: pd.DataFrame, record: Reading, others: Iterable[str]) -> None:
@@ -122,6 +184,14 @@ def require_names(calls: pd.DataFrame, record: Reading, others: Iterable[str]) -
             remedy="Name each in a column 'variant', giving replicates the same name",
             question=Question("columns", "variant", choices) if choices else None,
         )
+
+
+def needs_visits(calls: pd.DataFrame) -> bool:
+    """Whether ``visit`` tells apart readings that their ages do not."""
+    if "age" not in calls or calls["age"].isna().any():
+        return True
+    unnamed = calls[calls["variant"].isna()] if "variant" in calls else calls
+    return len(unnamed) > 1 and _varies(unnamed, ["person", "gene", "age"], "visit")
 
 
 def _without(name: str, parts: int) -> str:

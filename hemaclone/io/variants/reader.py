@@ -79,7 +79,7 @@ def read_variants(
         One row for each variant in each sample. Of ``person, age, gene, variant, consequence,
         vaf, limit, depth, alt_reads``, those that the source has; then any of ``sex, sample,
         chromosome, position, ref, alt, alt_forward, alt_reverse, unique_alt_reads, strand_bias,
-        population_af, cosmic_count, caller_filter``, and ``visit`` if some row has no age.
+        population_af, cosmic_count, caller_filter``, and ``visit`` where ages cannot replace it.
         Text has the object dtype, with None where it is missing, and numbers are floats.
 
     Raises
@@ -154,9 +154,11 @@ def read_variants(
     if named := name_variants(calls):
         calls["variant"] = named[0]
         notes += named[1]
-    if "visit" in calls and "age" in calls and calls["age"].notna().all() and not keep_others:
+    if "visit" in calls and not keep_others and not identity.needs_visits(calls):
         del calls["visit"]
     _require(calls, require, record)
+    if "person" in calls or not {"age", "vaf"}.isdisjoint(require):
+        identity.require_one_sex(calls, record)
     questions = [q for q in record.questions if (q.option, q.field) != ("columns", "person")]
     if "person" in calls and not is_stated:
         earlier = Reading.of(source) if is_read(source) else None
