@@ -15,7 +15,7 @@ from hemaclone.io.errors import InputError, Question, SetAsideWarning
 from hemaclone.io.fields import Field, Number, Text
 from hemaclone.io.record import Reading
 from hemaclone.io.sources import Source
-from hemaclone.io.units import is_measurement, named
+from hemaclone.io.units import in_header, is_measurement, named
 from hemaclone.text import key, listed, quoted
 from hemaclone.vocabulary import MISSING
 
@@ -335,7 +335,7 @@ class Table:
             if at == column.position or not (says_unit or follows):
                 continue
             cells = (other := self._plain(at)).first_values
-            spelt = [cell for cell in cells if named(cell, field.units)]
+            spelt = [cell for cell in cells if named(cell, field.units) and not key(cell).isdigit()]
             # Under any other header, a letter such as D is a code.
             if not spelt or not (
                 says_unit or (spelt == cells and max(map(len, map(key, cells))) > 1)
@@ -349,12 +349,10 @@ class Table:
                 return other
             before = self._layout.text(at - 1, 10).to_pylist() if at else []
             is_anothers = owners or any(re.fullmatch(r"[\d.,]+", cell) for cell in before)
-            if not is_anothers and column.unit is None:
+            if not (is_anothers or column.unit or in_header(column.header, field.units)):
                 question = Question("units", field.name, tuple(unit.name for unit in field.units))
                 problem = f"{quoted(spelt[0])}, in column {quoted(header)}, may be its unit."
-                raise column.wrong_unit(
-                    problem, question, "Put that column after the one it is for"
-                )
+                raise column.wrong_unit(problem, question, "Name the unit in the header")
         return None
 
     def _is_copy(self, one: int, other: int) -> bool:

@@ -136,9 +136,13 @@ def test_an_unused_column_that_could_be_the_id_is_asked_about(cells):
 @settings(deadline=None, max_examples=40)
 def test_a_row_alone_never_has_another_value_than_in_its_table(field, cells):
     def values(cells):
-        return io.Table(pd.DataFrame({field.name: cells}), may_be_empty=True).glance(field)
+        return io.Table(pd.DataFrame({field.name.upper(): cells}), may_be_empty=True).glance(field)
 
-    if (together := values(cells)) is not None:
+    if (together := values(cells)) is None:
+        return
+    if field is common.VAF and 2 * sum(cell > 1 for cell in cells) > np.count_nonzero(cells):
+        assert together.tolist() == [cell / 100 for cell in cells]  # the one exception
+    else:
         for cell, value in zip(cells, together, strict=True):
             assert (alone := values([cell])) is None or alone[0] == value
 

@@ -100,6 +100,7 @@ def test_a_column_of_units_states_each_rows_unit_once():
 def test_units_that_are_anothers_unplaced_or_unknown():
     assert read("Gene,VAF,Blasts,Unit¶TET2,0.5,3,%")["vaf"].item() == 0.5
     assert read("Gene,Age,Status¶TET2,70,D")["age"].item() == 70
+    assert read("Gene,VAF,Error¶TET2,30,0.1")["vaf"].item() == 0.3
     unplaced = "VAF,Gene,Unit¶0.5,TET2,%"
     assert asked(unplaced).choices == ("fraction", "percent")
     assert read(unplaced, units={"vaf": "percent"})["vaf"].item() == 0.005

@@ -110,7 +110,9 @@ class Column:
         """The first few distinct texts, which show what kind of column it is. Numbers give none."""
         if self.is_numeric:
             return []
-        top = set(self.layout.text(self.position, 10).to_pylist()) - MISSING
+        is_frame = isinstance(self.cells, pd.Series)
+        cells = self.cells.array[:10] if is_frame else self.cells[:10].to_pylist()
+        top = {str(cell).strip() for cell in cells} - MISSING
         return sorted(top) or pc.unique(self.text).drop_null()[:10].to_pylist()
 
     @property

@@ -36,6 +36,7 @@ _NO_GENE = r"(?i)(none|unknown)\b.*|no (mutation|variant)s?( detected| found)?"
 _DATE = r"\d\d?[-/ ][A-Za-z]{3}\b.*|[A-Za-z]{3}-\d\d|\d{4}-\d\d-\d\d.*"
 _WITH_KIND = re.compile(r"(?i)([A-Z][A-Z\d]+)[-–_ (]+(ITD|TKD|PTD)\)?")  # as in FLT3-ITD
 _INTERGENIC = r"(?i)intergenic([ _](variant|region))?|IGR"
+_GENE_AS_WRITTEN = replace(fields.GENE, normalise=str)
 _LOCUS = (fields.CHROMOSOME, fields.POSITION, fields.REF, fields.ALT)
 FIELDS = (
     *(fields.PERSON, fields.SAMPLE, VISIT, common.SEX),
@@ -81,10 +82,10 @@ def read_calls(
     can_find = table.has if len(table) and not is_read(source) else table.names
     if not (can_find(fields.GENE) or can_find(fields.POSITION)):
         raise table.lacks(fields.GENE)
-    values = {
-        **table.take_all(filter(can_find, [fields.PERSON, fields.SAMPLE])),
-        **table.take_all([VISIT, common.SEX]),
-        **_take_gene(table),
+    values = table.take_all([*filter(can_find, [fields.PERSON, fields.SAMPLE]), VISIT, common.SEX])
+    written = table.take_all([_GENE_AS_WRITTEN]).get("gene")
+    values |= {
+        **({} if written is None else _take_gene(table, written)),
         **table.take_all(_LOCUS),
     }
     _set_aside_chromosomal(table, values)
@@ -107,7 +108,8 @@ def read_calls(
         _name_by_row(table, values)
         _one_row_a_visit(table, values, stacker.visits)
     if not is_read(source):
-        _require_one_gene(table, values)
+        if written is not None:
+            _require_one_gene(table, written, values)
         unused.refuse_other_genes(table, values)
         if "result" not in columns:
             unused.ask_about_results(table, values)
@@ -164,14 +166,11 @@ def _settle_shared_names(table: Table) -> None:
                 table.choose(fields.CONSEQUENCE, headers[name])
 
 
-def _take_gene(table: Table) -> dict[str, pd.Categorical]:
+def _take_gene(table: Table, texts: pd.Categorical) -> dict[str, pd.Categorical]:
     """The genes' symbols, and as ``variant`` any kind of change that is written with them.
 
     An analysis would take anything but a symbol for a gene that drives nothing.
     """
-    if not table.names(fields.GENE):
-        return {}
-    texts = table.take(replace(fields.GENE, normalise=str))
     written = texts.categories.tolist()
     parts = [_WITH_KIND.fullmatch(text) for text in written]
     names = [found[1] if found else text for found, text in zip(parts, written, strict=True)]
@@ -201,19 +200,18 @@ def _take_gene(table: Table) -> dict[str, pd.Categorical]:
     return values
 
 
-def _require_one_gene(table: Table, values: dict[str, Any]) -> None:
+def _require_one_gene(table: Table, written: pd.Categorical, values: dict[str, Any]) -> None:
     """Refuse a cell that lists several mutated genes, as against genes that overlap one change."""
-    if "gene" not in values or not (unplaced := np.isnan(values.get("position", np.nan))).any():
+    if not (unplaced := np.isnan(values.get("position", np.nan))).any():
         return
-    codes, texts = table.taken(fields.GENE).distinct()
     is_named = pd.notna(values.get("variant"))
-    for code, text in enumerate(texts):
-        if len(parts := re.split("[,;|&/+]", text or "")) > 1:
+    for text in written.categories:
+        if len(parts := re.split("[,;|&/+]", text)) > 1:
             genes = {*filter(None, map(normalise_gene, parts))}
             are_drivers = len(genes & DRIVER_GENES) > 1
             if are_drivers or not all(gene.startswith(min(genes)) for gene in genes):  # U2AF1L5
                 table.refuse(
-                    (codes == code) & unplaced & (are_drivers | np.logical_not(is_named)),
+                    (written == text) & unplaced & (are_drivers | np.logical_not(is_named)),
                     fields.GENE,
                     "names several genes. Give each mutation a row of its own, with its own VAF.",
                 )

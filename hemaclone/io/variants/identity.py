@@ -153,12 +153,13 @@ def require_one_sex(calls: pd.DataFrame, record: Reading) -> None:
     """Refuse a person with two sexes, who is as a rule several people under one name."""
     if "sex" not in calls:
         return
-    people = calls.get("person", pd.Series("", calls.index))
-    women, men = (people[calls["sex"] == sex].dropna().unique() for sex in ("female", "male"))
-    if both := sorted({*women} & {*men}):
+    people = pd.Categorical(calls["person"] if "person" in calls else [""] * len(calls))
+    sexes = calls["sex"].to_numpy()
+    both = np.intersect1d(*(pd.unique(people.codes[sexes == sex]) for sex in ("female", "male")))
+    if names := people.categories[both[both >= 0]].tolist():
         choices = (*filter(None, [record.columns.get("sample")]), *record.unused)
         raise InputError(
-            f"{record.source} gives {quoted(both[0]) if both[0] else 'its one person'} as both "
+            f"{record.source} gives {quoted(names[0]) if names[0] else 'its one person'} as both "
             "female and male.",
             source=record.source,
             field="person",
