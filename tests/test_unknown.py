@@ -182,7 +182,6 @@ ANALYSES = {
     "fitness": Analysis(
         fitted_reads,
         (CALLS,),
-        needs={"Patient": "A table with no ids is one person's."},
         needs_named={"DP": DEPTH},
     ),
     "predict": Analysis(predicted, (PEOPLE, CALLS)),
