@@ -20,7 +20,8 @@ from hemaclone.io.units import is_unit
 from hemaclone.text import key, listed, quoted
 from hemaclone.vocabulary import MISSING
 
-FRAME = "the table"  # what messages call a DataFrame
+FRAME = "the table"
+"""The name of a table that came as a DataFrame."""
 ROW_ID = "row id"
 """The name given to a first column, or an index, that has none."""
 
