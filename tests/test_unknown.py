@@ -202,6 +202,24 @@ ANALYSES = {
 }
 
 
+@pytest.fixture(autouse=True, scope="module")
+def each_column_of_results_is_typed_once():
+    """Hundreds of runs differ in one column, and would spend their time on the fifty others."""
+    read, typed = io.Choice.read, {}
+
+    def remembered(choice, column):
+        if not (isinstance(column.cells, pd.Series) and column.cells.dtype.kind in "iuf"):
+            return read(choice, column)
+        cells = column.cells.to_numpy(float, na_value=np.nan).tobytes()
+        if (seen := (choice, column.header, column.unit, cells)) not in typed:
+            typed[seen] = read(choice, column)
+        return typed[seen].copy()
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(io.Choice, "read", remembered)
+        yield
+
+
 def run(name, tables):
     with warnings.catch_warnings(action="ignore", category=io.SetAsideWarning):
         return ANALYSES[name].answer(*tables)
