@@ -1,7 +1,6 @@
 """What a table of patients says of their driver mutation: who has none, and who has another."""
 
 import re
-from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -22,6 +21,7 @@ _GENE_AND_CHANGE = re.compile(r"([A-Z][A-Z0-9]{2,})[ :_]+(?:[PC]\.|[A-Z]\d)")
 _ABSENT = "|".join(re.escape(word.upper()) for word in (*UNDETECTED, "no", "TN"))
 _NEGATIVE = re.compile(rf"(?<![\w.])({_ABSENT})(?!\w)|-\)?\s*$")
 _UNTESTED = re.compile("|".join(re.escape(word.upper()) for word in NOT_TESTED))
+_AMOUNT = re.compile(r"(?![01]$)\d[\d.,]* ?%?")  # beside which 0 is a size, not a "no"
 _CARRIES = (*POSITIVE, "het", "hom", "heterozygous", "homozygous", "1", "+")
 _NO_CARRIER = "negative, so no carrier"
 
@@ -51,15 +51,16 @@ def keep_carriers(table: io.Table) -> None:
             )
 
 
-def check_other_columns(table: io.Table, headers: Sequence[str], size: np.ndarray) -> None:
+def check_other_columns(table: io.Table, size: np.ndarray) -> None:
     """Ask about a column that names two drivers, or says "negative" beside a clone of size 0.
 
     No question is needed if its header names a driver, and it is negative only beside such clones.
     """
     has_clone, has_none = size > 0, (size == 0) & table.kept
-    for header in headers:
-        is_of_driver = names_driver(header)
-        codes, texts = _distinct(table, header)
+    for column in table.unused():
+        header = column.header
+        codes, texts = pd.factorize(io.Text(header, verbatim=True).read(column))
+        is_of_driver = names_driver(header) and not any(map(_AMOUNT.fullmatch, texts))
         found = [*map(_found_in, texts)] if any(map(names_driver, texts)) else []
         genes = {_gene_in(t) for t in found if _DRIVER.match(t) or _GENE_AND_CHANGE.match(t)}
         is_negative = np.zeros(len(table), bool)
@@ -73,15 +74,6 @@ def check_other_columns(table: io.Table, headers: Sequence[str], size: np.ndarra
             if not is_of_driver or (is_negative & has_clone).any():
                 raise _doubt(table, header, "may say that someone with a clone of 0 is no carrier")
             table.set_aside(is_negative, f"{_NO_CARRIER} (column {quoted(header)})")
-
-
-def _distinct(table: io.Table, header: str) -> tuple[np.ndarray, Sequence[str]]:
-    """A column's texts, and which each row has. It has none if the user gave it another job."""
-    field = io.Text(f"column {header}", verbatim=True)
-    table.choose(field, header)
-    cells = table.glance(field)
-    codes, texts = pd.factorize(np.full(len(table), None) if cells is None else cells)
-    return codes, list(texts)
 
 
 def _doubt(table: io.Table, header: str, problem: str) -> io.InputError:

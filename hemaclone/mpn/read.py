@@ -9,6 +9,7 @@ import pandas as pd
 
 from hemaclone import io
 from hemaclone.io import common
+from hemaclone.io.cells import Column
 from hemaclone.mpn.drivers import RESULTS, check_other_columns, keep_carriers, names_driver
 from hemaclone.text import key, words
 
@@ -36,7 +37,6 @@ _VAF = replace(
 )
 _MEASUREMENTS = ((_MUTANT, _TOTAL), (_CLONAL_FRACTION,), (_VAF,))  # the most informative first
 _FIELDS = (common.PERSON, *common.AGE_FIELDS, _MUTANT, _TOTAL, _CLONAL_FRACTION, _VAF, *RESULTS)
-_KNOWN = frozenset().union(*(keys for field in _FIELDS for keys in field.keys))
 # Headers and values of columns that describe patients, and so repeat without being ids.
 _DESCRIPTION = re.compile(
     r"(\w+ )?(diagnosis|dx|disease|(sub|pheno)?type|sex|gender|treatment|therapy|status|result"
@@ -107,8 +107,7 @@ def read_patients(
     for name, values in measured.items():
         table.set_aside(np.isnan(values), f"no measurement ({name} is missing)")
     if not any(field.name in (columns or {}) for field in RESULTS):
-        others = [header for header in table.header if key(header) not in _KNOWN]
-        check_other_columns(table, others, measured[measures[0].name])
+        check_other_columns(table, measured[measures[0].name])
     if "total" in measured:
         too_many = measured["mutant"] > measured["total"]
         table.refuse(too_many, _MUTANT, "is more than the total. Correct one of the two counts.")
@@ -131,20 +130,19 @@ def read_patients(
 def _insist_on_repeated_id(table: io.Table) -> None:
     """Ask about an unknown column that could be an id, if some patient would then have two rows."""
 
-    def repeats_as_an_id(header: str) -> bool:
-        cells = table.peek(header)
-        describes = _DESCRIPTION.fullmatch(words(header)) or any(map(names_driver, cells))
+    def is_no_id(column: Column) -> bool:
+        cells = table.peek(column.header)
+        describes = _DESCRIPTION.fullmatch(words(column.header)) or any(map(names_driver, cells))
         if describes or _DIAGNOSES.issuperset(map(key, cells)):
-            return False
-        return len(cells) ** 0.5 <= len(set(cells)) < len(cells)  # fewer values are categories
+            return True
+        return not len(cells) ** 0.5 <= len(set(cells)) < len(cells)  # fewer are categories
 
     try:
-        table.insist_on_id(common.PERSON)
+        table.insist_on_id(common.PERSON, unless=is_no_id)
     except io.InputError as error:
         assert error.question
-        if any(map(repeats_as_an_id, error.question.choices)):
-            question = replace(error.question, none="each row is another patient")
-            raise error.at(question=question) from None
+        question = replace(error.question, none="each row is another patient")
+        raise error.at(question=question) from None
 
 
 def _choose_measurement(

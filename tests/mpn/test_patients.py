@@ -142,6 +142,7 @@ def test_another_drivers_status_sets_no_one_aside():
         "Patient,Age,JAK2 VAF,Notes\nA,60,20,CALR negative\nB,50,30,MPL neg\nC,55,10,",
         "Patient,Age,JAK2 VAF,Notes\nA,60,20,CALR not tested\nB,50,30,JAK2 confirmed\nC,55,10,",
         "Patient,Age,VAF,CALR status\nA,60,20,neg\nB,50,30,neg",
+        "Patient,Age,VAF,JAK2 reads\nA,60,20,200\nB,50,0,0",
         "Patient,Age,VAF,Thrombosis\nA,60,20,yes\nB,50,0,no",
         "Age,VAF,Diagnosis\n60,20,PV\n50,30,ET\n55,10,ET\n58,10,PV",
         "Age,VAF,Entität\n60,20,PV\n50,30,ET\n55,10,ET",
