@@ -1,6 +1,7 @@
 """One spelling for each protein or coding change, whoever annotated it."""
 
 import re
+from functools import lru_cache
 
 from hemaclone.vocabulary.results import MISSING
 
@@ -60,6 +61,7 @@ USUAL_TRANSCRIPT = re.compile(rf"\b({'|'.join(' '.join(_USUAL_TRANSCRIPTS.values
 """Finds, in an annotation, a transcript by which this field numbers a gene's hotspots."""
 
 
+@lru_cache(maxsize=16_384)  # each analysis reads its table again
 def normalise_variant(text: str) -> str | None:
     """A protein change in one-letter code, or failing that a coding change.
 
