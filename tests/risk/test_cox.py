@@ -205,3 +205,26 @@ def test_a_bad_table_is_explained(rows, change, message):
 def test_a_bad_option_is_explained(rows, options, message):
     with pytest.raises(ValueError, match=message):
         fit(rows, **options)
+
+
+@pytest.mark.parametrize("named", [True, False])
+@pytest.mark.parametrize("seed", range(4))
+def test_cutting_follow_up_into_rows_leaves_the_interval_alone(seed, named):
+    rng = np.random.default_rng(seed)
+    rows = pd.DataFrame({"a": rng.normal(size=60), "b": rng.random(60) < 0.15}).astype(float)
+    rows["stop"], rows["event"] = rng.exponential(np.exp(-rows["b"])), rng.random(60) < 0.4
+    rows["weight"], rows["parts"] = np.where(rows["event"], 1, 50), rng.integers(1, 7, 60)
+    pieces = rows.loc[rows.index.repeat(rows["parts"])].rename_axis("person").reset_index()
+    turn, length = pieces.groupby("person").cumcount(), pieces["stop"] / pieces["parts"]
+    is_last = turn + 1 == pieces["parts"]
+    pieces = pieces.assign(
+        start=turn * length,
+        stop=pieces["stop"].where(is_last, (turn + 1) * length),
+        event=pieces["event"] & is_last,
+    ).sample(frac=1, random_state=seed)
+    whole, cut = (
+        risk.fit_cox(table, groups={"all": ["a", "b"]}, variances={"all": 4.0}).summary
+        for table in (rows, pieces if named else pieces.drop(columns="person"))
+    )
+    assert (whole["total_sd"] > 1.05 * whole["sd"]).all()
+    assert cut["total_sd"].tolist() == pytest.approx(whole["total_sd"].tolist(), rel=1e-6)

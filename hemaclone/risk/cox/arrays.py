@@ -283,14 +283,19 @@ class CoxData:
 
         residuals = exposures[:, :-1] - expected[:, None] * x
         # A lone control with a large clone holds most of what is known of its gene, and so has a
-        # small residual however much it sways the fit.
-        leverage = (residuals @ covariance * residuals).sum(axis=1) / expected.clip(1e-100)
+        # small residual however much it sways the fit. Its leverage is the integral of
+        # (x − mean)ᵀ C (x − mean) over its hazard, which adds up over a person's rows.
+        squares = (means[:, :-1] @ covariance * means[:, :-1]).sum(axis=1)
+        leverage = risks * _over_times(sets, steps * squares)
+        leverage -= (x @ covariance * (exposures[:, :-1] + residuals)).sum(axis=1)
         at_events = np.repeat(means[:, :-1], np.diff(sets.event_bounds), axis=0)
         residuals[sets.events] += weights[sets.events, None] * (x[sets.events] - at_events)
-        residuals *= (np.sqrt(1 - 1 / weights.clip(1)) / (1 - leverage.clip(0, 0.99)))[:, None]
+        residuals *= np.sqrt(1 - 1 / weights.clip(1))[:, None]
         if person is not None:
-            by_row, residuals = residuals, np.zeros_like(residuals)
-            np.add.at(residuals, np.unique(person, return_inverse=True)[1], by_row)
+            who = np.unique(person, return_inverse=True)[1]
+            by_person = csr_array((np.ones(len(who)), (who, np.arange(len(who)))))
+            residuals, leverage = by_person @ residuals, by_person @ leverage
+        residuals /= 1 - leverage.clip(0, 0.99)[:, None]
         return covariance @ (residuals.T @ residuals) @ covariance
 
     def _breslow(self, coefficients: Floats, weights: Floats) -> tuple[Floats, Floats, float]:

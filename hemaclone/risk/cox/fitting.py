@@ -120,7 +120,8 @@ def fit_cox(
     rows
         A row per interval of follow-up: ``stop``, ``event`` (1 or 0) and the covariates, and
         optionally ``start`` (0), ``weight`` (1) and ``person``. A row is at risk in (start, stop].
-        Its weight is the number of people in the population for whom it stands.
+        Its weight is the number of people in the population for whom it stands. With no
+        ``person``, a row that carries on from another with the same values is the same person.
     groups
         The covariates of each group. Other columns are not used.
     shared_mean, variances, nu, s0, mean_variance, tolerance
@@ -183,7 +184,11 @@ class Problem:
         shrinkage = Shrinkage(list(group_of.values()), **prior)
         rows = checks.under_our_names(rows, group_of)
         start, stop, event, self.weights = checks.follow_up(rows)
-        self.design, self.person = _matrix(rows, self.names), _read_people(rows, start, stop)
+        self.design = _matrix(rows, self.names)
+        if "person" in rows:
+            self.person = _read_people(rows, start, stop)
+        else:
+            self.person = _join_pieces(self.design, self.weights, start, stop, event)
         self.data = CoxData(self.design, stop, event, start=start)
         self.whole = self.data.fit(shrinkage, weights=self.weights)
 
@@ -217,8 +222,6 @@ def _matrix(rows: pd.DataFrame, names: pd.Index) -> Floats:
 
 
 def _read_people(rows: pd.DataFrame, start: Floats, stop: Floats) -> Integers:
-    if "person" not in rows:
-        return np.arange(len(rows))
     person, names = pd.factorize(checks.column(rows, "person"))
     if len(names) < len(rows):
         order = np.lexsort((start, person))
@@ -228,3 +231,24 @@ def _read_people(rows: pd.DataFrame, start: Floats, stop: Floats) -> Integers:
         fault = "has rows that overlap in time. Start each where the one before stops."
         checks.refuse(rows, "person", overlaps, fault)
     return person
+
+
+def _join_pieces(
+    design: Floats, weights: Floats, start: Floats, stop: Floats, event: Floats
+) -> Integers:
+    """Number the people, taking a row that carries on unchanged from another for the same one."""
+    first = np.arange(len(start))
+    if start.max() < stop.min():
+        return first
+    alike = pd.util.hash_pandas_object(pd.DataFrame(np.c_[design, weights]), index=False)
+    starts, stops = (
+        pd.DataFrame({"alike": alike, "time": time.round(9), "row": first})
+        for time in (start, np.where(event == 0, stop, np.inf))
+    )
+    for ends in (starts, stops):  # several people may be alike, and each carries on only once
+        ends["turn"] = ends.groupby(["alike", "time"]).cumcount()
+    pairs = starts.merge(stops, on=["alike", "time", "turn"])
+    first[pairs["row_x"]] = pairs["row_y"]
+    for _ in range(len(first).bit_length()):
+        first = first[first]
+    return pd.factorize(first)[0]
