@@ -43,6 +43,8 @@ STOPWATCH = """() => {
   for (const page of Bokeh.documents)
     page.on_change((event) => event.model?.type.endsWith("Slider") || stop())
 }"""
+# A move that changes no answer, as of a patient's age within its band, draws nothing.
+SETTLED = "performance.now() > (drawn ? drawn + 400 : pressed + 3000)"
 
 
 def time_slider(name: str) -> tuple[str, float]:
@@ -80,9 +82,9 @@ def time_redraw(visitor: Visitor, label: str) -> float:
     redraws = []
     for move in range(MOVES):
         visitor.slider(label).press("ArrowRight" if move < MOVES / 2 else "ArrowLeft")
-        visitor.page.wait_for_function("drawn && performance.now() > drawn + 400", polling=200)
+        visitor.page.wait_for_function(SETTLED, polling=200)
         redraws.append(visitor.page.evaluate("(drawn - pressed) / 1000"))
-    return median(redraws)
+    return median([seconds for seconds in redraws if seconds > 0] or [float("nan")])
 
 
 def measure(browser, name: str, *, quick: bool) -> dict[str, float]:
