@@ -13,8 +13,9 @@ from .cox.fitting import fit_cox as fit_cox
 from .cox.resampling import Bootstrap as Bootstrap
 from .cox.resampling import bootstrap as bootstrap
 from .cox.resampling import leave_one_out as leave_one_out
-from .drivers import curate_drivers as curate_drivers
+from .drivers import call_drivers as call_drivers
 from .drivers import is_silent as is_silent
+from .drivers import judge_calls as judge_calls
 from .model import Model as Model
 from .model import pretrained as pretrained
 from .paper import case_control_plots as case_control_plots
@@ -28,6 +29,7 @@ from .paper.classifiers import paper_model_2 as paper_model_2
 from .paper.design import Design as Design
 from .paper.design import paper_design as paper_design
 from .paper.design import paper_weights as paper_weights
+from .paper.drivers import curate_drivers as curate_drivers
 from .paper.free_survival import aml_free as aml_free
 from .paper.validation import PAPER_HAZARD as PAPER_HAZARD
 from .paper.validation import cross_cohort as cross_cohort

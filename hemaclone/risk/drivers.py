@@ -1,110 +1,114 @@
-"""Which calls are putative drivers, by the eight rules of Abelson et al. (2018), Methods 4."""
+"""Which calls are drivers, by the field's current list and what else the table knows of them."""
 
 import re
-from collections.abc import Mapping, Sequence
 
 import numpy as np
 import pandas as pd
 
 from hemaclone import io
-from hemaclone.uncertainty import name_gaps
-from hemaclone.vocabulary import HOTSPOTS, SILENT, TRUNCATING, spelt_consequence
+from hemaclone.vocabulary import SILENT, VERDICTS, Judgement, judge_change, spelt_consequence
 
-RULES = {
-    1: "truncates a gene that acts by loss of function",
-    2: "truncates CALR in exon 9",
-    3: "JAK2 V617F",
-    4: "FLT3 internal tandem duplication",
-    5: "changes a hotspot residue",
-    6: "at least 10 COSMIC reports, VAF below 42% and rare in the population",
-    7: "near a hotspot or in a validated locus, VAF below 42% and rare in the population",
-    8: "over 100 COSMIC reports and rare in the population",
-}
-LOSS_OF_FUNCTION = frozenset(
-    {
-        *("ASXL1", "BCOR", "CEBPA", "DNMT3A", "IKZF1", "KDM6A", "KMT2C", "KMT2D", "NF1"),
-        *("PHF6", "RAD21", "RUNX1", "SH2B3", "STAG2", "TET2", "TP53", "WT1"),
-    }
-)
-_AS_IN_FILTERS = ("CBL", "DNMT3A", "FLT3", "IDH1", "IDH2", "KIT", "KRAS", "MPL", "NRAS", "SRSF2")
-HOTSPOT_RESIDUES = {gene: HOTSPOTS[gene] for gene in (*_AS_IN_FILTERS, "U2AF1")} | {
-    "SF3B1": ("K666", "K700")
-}
-"""The residues of rule 5. The filters' list is longer."""
-
-_CALR_EXON_9 = 352  # its first codon
-_FLT3_EXONS_14_AND_15 = (569, 647)
-_NEAR = 4  # residues
-_SPAN = re.compile(r"([A-Z*]?)(\d+)(?:_[A-Z*]?(\d+))?(?![\d:])")
-
-Loci = Mapping[str, Sequence[tuple[int, int]]]
+_COMMON = 0.001  # the population frequency above which a variant is inherited
+_RECURRENT = 10  # COSMIC reports
+_HETEROZYGOUS, _HOMOZYGOUS = (0.42, 0.58), 0.95  # the VAFs of an inherited variant
+_STEADY = 0.06  # the most that such a VAF moves between visits
+_PASSES = {"", ".", "pass"}
+# These filters go by VAF and population databases, so large or frequent true clones fail them.
+_INHERITED = {"germline", "germline_risk", "panel_of_normals", "common_variant"}
+_SAMPLE = ("age", "start", "sample", "visit")
 
 
-def curate_drivers(variants: io.Source, *, loci: Loci | None = None) -> pd.DataFrame:
-    """Label each call with the first of the paper's eight rules that it meets.
+def call_drivers(variants: io.Source) -> pd.DataFrame:
+    """Say of each call whether it drives a blood clone, and why.
 
-    Rules 6 to 8 need ``population_af``, and 6 and 8 need ``cosmic_count``. A rule that turns on
-    an absent value is not assessed, which is not the same as failed. An empty cell is absent,
-    so write 0 for a variant that a database was searched for and does not hold.
+    The list is that of Jaiswal et al. (2017) and Vlasschaert et al. (2023), with additions. It
+    needs only the gene and the protein change. Any other change to the protein of a listed gene
+    is uncertain, which is not harmless. Population frequencies, COSMIC counts and serial VAFs can
+    settle an uncertain call, but never clear a listed driver. All the rows of one person's variant
+    share a verdict.
 
     Parameters
     ----------
     variants
-        Anything that `io.read_variants` reads. Without a ``consequence``, the spelling of the
-        protein change gives it.
-    loci
-        Gene -> first and last residues of each "functionally validated locus" of rule 7. The
-        paper does not list its own, so by default the rule covers only the four residues on
-        either side of a hotspot, and calls fewer drivers than the authors did.
+        Anything that `io.read_variants` reads.
 
     Returns
     -------
     DataFrame
-        The calls in order, with ``driver`` (True, False, or missing if it turns on a rule that
-        was not assessed), ``rule`` (1 to 8), ``reason`` and ``rules_not_assessed``.
+        The calls in order, with ``driver`` (True, False, or missing if uncertain) and ``reason``.
+        ``verdict`` is "driver", "uncertain", or why the call does not count: "common", "germline",
+        "filtered" (by the caller), "silent" or "unlisted" (the gene). ``leukaemic`` marks what is
+        or may be an NPM1 mutation or FLT3-ITD, which no model of healthy carriers covers.
 
     Examples
     --------
-    >>> calls = pd.DataFrame({"gene": "DNMT3A", "variant": ["R882H", "R736C", "P652="], "vaf": 0.1})
-    >>> curate_drivers(calls)[["variant", "rules_not_assessed", "driver", "rule"]]
-      variant rules_not_assessed  driver  rule
-    0   R882H            6, 7, 8    True     5
-    1   R736C               6, 8    <NA>  <NA>
-    2   P652=                      False  <NA>
+    >>> calls = pd.DataFrame({"gene": "TP53", "variant": ["R175H", "E11Q", "P72R"]})
+    >>> call_drivers(calls)[["variant", "driver", "verdict"]]
+      variant  driver    verdict
+    0   R175H    True     driver
+    1    E11Q    <NA>  uncertain
+    2    P72R   False     common
     """
-    calls = io.read_variants(variants, require=["gene"], keep_others=True)
-    codes, changes = _distinct_changes(calls)
-    by_regions = {io.normalise_gene(gene) or "": spans for gene, spans in (loci or {}).items()}
-    facts = pd.DataFrame(
-        [_facts(*change, by_regions) for change in changes],
-        columns=[1, 2, 3, 4, 5, "alters", "placed"],
-        dtype="boolean",
-    )
-    facts = facts.iloc[codes].set_axis(calls.index)
-    numbers = calls.reindex(columns=["vaf", "population_af", "cosmic_count"]).astype("Float64")
-    is_rare, is_somatic = numbers["population_af"] < 0.003, numbers["vaf"] < 0.42
-    met = facts[[1, 2, 3, 4, 5]].copy()
-    met[6] = facts["alters"] & is_rare & is_somatic & (numbers["cosmic_count"] >= 10)
-    met[7] = facts["placed"] & is_rare & is_somatic
-    met[8] = facts["alters"] & is_rare & (numbers["cosmic_count"] > 100)
+    return judge_calls(io.read_variants(variants, require=["gene"], keep_others=True))
 
-    is_met, is_open = met.to_numpy(bool, na_value=False), met.isna().to_numpy()
-    is_driver = is_met.any(axis=1)
-    is_undecided = ~is_driver & is_open.any(axis=1)
-    first = is_met.argmax(axis=1)
-    reasons = np.array([*RULES.values(), "meets no rule", "meets no rule that could be assessed"])
+
+def judge_calls(calls: pd.DataFrame) -> pd.DataFrame:
+    """`call_drivers` for a table that `io.read_variants` has read. Its index is kept."""
+    codes, changes = distinct_changes(calls)
+    by_change = [judge_change(*change) for change in changes]
+    judgements = sorted(set(by_change), key=Judgement.rank)
+    rank = {judgement: number for number, judgement in enumerate(judgements)}
+    variants = _Variants(calls, codes, changes)
+    chosen = variants.least(np.array([rank[each] for each in by_change])[codes]).astype(int)
+
+    def whether(*verdicts: str) -> np.ndarray:
+        return np.array([each.verdict in verdicts for each in judgements], bool)[chosen]
+
+    def overrule(where: np.ndarray, verdict: str, reason: str) -> None:
+        chosen[where] = len(judgements)
+        judgements.append(Judgement(verdict, reason))
+
+    is_named = ~np.array([each.is_open for each in judgements], bool)[chosen]
+    for where, filters in _rejections(calls, variants):
+        if _INHERITED.issuperset(filters):
+            overrule(where & whether("uncertain"), "germline", "the caller took it for germline")
+        else:
+            reason = f"the caller rejected it ({', '.join(filters)})"
+            overrule(where & whether("driver", "uncertain"), "filtered", reason)
+    overrule(
+        whether("uncertain") & (variants.most(variants["population_af"]) > _COMMON),
+        "common",
+        f"inherited, since its population frequency is above {_COMMON:.1%}",
+    )
+    overrule(
+        whether("uncertain") & is_named & _looks_inherited(variants),
+        "germline",
+        "probably germline: no known driver, and steady near 50% or 100% for a year or more",
+    )
+    is_recurrent = variants.most(variants["cosmic_count"]) >= _RECURRENT
+    is_somatic = variants.most(variants["vaf"]) < _HETEROZYGOUS[0]
+    overrule(
+        whether("uncertain") & is_named & is_recurrent & is_somatic,
+        "driver",
+        f"in a driver gene, with {_RECURRENT} or more COSMIC reports and too low a VAF to inherit",
+    )
+
+    rows = chosen[variants.codes]
+    verdicts = np.array([VERDICTS.index(each.verdict) for each in judgements])[rows]
+    verdict = pd.Categorical.from_codes(verdicts, pd.Index(VERDICTS))
     return calls.assign(
-        driver=pd.arrays.BooleanArray(is_driver, is_undecided),
-        rule=pd.arrays.IntegerArray(first + 1, ~is_driver),
-        reason=reasons.astype(object)[np.where(is_driver, first, len(RULES) + is_undecided)],
-        rules_not_assessed=name_gaps(met.isna()),
+        driver=pd.arrays.BooleanArray(verdict == "driver", verdict == "uncertain"),
+        reason=np.array([each.reason for each in judgements], object)[rows],
+        verdict=verdict,
+        leukaemic=np.array([each.leukaemic for each in judgements])[rows],
     )
 
 
 def is_silent(calls: pd.DataFrame) -> pd.Series:
     """Whether each call is synonymous or non-coding, as stated or as its spelling shows."""
-    codes, changes = _distinct_changes(calls)
-    return pd.Series(np.array([kind in SILENT for *_, kind in changes], bool)[codes], calls.index)
+    codes, changes = distinct_changes(calls)
+    kinds = [stated or spelt_consequence(change) for _, change, stated in changes]
+    return pd.Series(np.array([kind in SILENT for kind in kinds], bool)[codes], calls.index)
 
 
 def clone_codes(calls: pd.DataFrame) -> pd.Series:
@@ -123,58 +127,82 @@ def is_undated_series(calls: pd.DataFrame) -> pd.Series:
     return undated.groupby(clone_codes(calls)).transform("nunique") > 1
 
 
-def _distinct_changes(calls: pd.DataFrame) -> tuple[np.ndarray, list[tuple[str, str, str | None]]]:
-    """A code for each row, and the gene, change and consequence of each code."""
-    names = calls.reindex(columns=["gene", "variant", "consequence"]).astype(object)
-    names = names.where(names.notna(), "")
-    codes = names.groupby(list(names), sort=False).ngroup().to_numpy()
-    return codes, [
-        (gene, variant.partition(" (")[0], stated or spelt_consequence(variant))
-        for gene, variant, stated in names.drop_duplicates().itertuples(index=False)
-    ]
-
-
-def _facts(gene: str, change: str, kind: str | None, loci: Loci) -> list[bool | None]:
-    """Rules 1 to 5, whether the protein is altered, and whether rule 7 covers the place.
-
-    None means that the call is not described well enough to tell.
-    """
-    truncates = None if kind is None else kind in TRUNCATING
-    substitutes = None if kind is None else kind in ("missense", "inframe")
-    alters = None if kind is None else kind not in SILENT
-    if not gene:
-        return [*[alters and None] * 5, alters, alters and None]
-    span = _SPAN.match(change)
-
-    def overlaps(regions: Sequence[tuple[int, int]]) -> bool | None:
-        if span is None:
-            return None if regions else False
-        return any(int(span[2]) <= to and int(span[3] or span[2]) >= at for at, to in regions)
-
-    if gene == "FLT3" and span is None and "ITD" in change.upper():
-        return [False, False, False, True, False, True, False]
-    spots = {int(spot[1:]): spot[0] for spot in HOTSPOT_RESIDUES.get(gene, ())}
-    # Another residue at a hotspot's number means that another transcript did the numbering.
-    is_renumbered = span and span[1] and spots.get(int(span[2]), span[1]) != span[1]
-    centres = [617] if gene == "JAK2" else spots
-    nearby = [(centre - _NEAR, centre + _NEAR) for centre in centres]
-    is_insertion = None if span is None else bool(re.search("dup|ins", change))
-    is_itd = _all(
-        None if kind is None else kind == "inframe", is_insertion, overlaps([_FLT3_EXONS_14_AND_15])
+def distinct_changes(calls: pd.DataFrame) -> tuple[np.ndarray, list[tuple[str, str, str]]]:
+    """A code for each row, and each code's gene, change and consequence, with "" for missing."""
+    names = ("gene", "variant", "consequence")
+    codes = _combinations(np.zeros(len(calls), int), calls, *names)
+    row = np.empty(codes.max(initial=-1) + 1, int)
+    row[codes] = np.arange(len(calls))
+    genes, changes, kinds = (
+        calls[name].iloc[row].to_numpy(object, na_value="") if name in calls else [""] * len(row)
+        for name in names
     )
-    return [
-        _all(gene in LOSS_OF_FUNCTION, truncates),
-        _all(gene == "CALR", truncates, overlaps([(_CALR_EXON_9, 10**6)])),
-        _all(gene == "JAK2", substitutes, None if span is None else change == "V617F"),
-        _all(gene == "FLT3", is_itd),
-        _all(substitutes, None if is_renumbered else overlaps([(at, at) for at in spots])),
-        alters,
-        _all(substitutes, None if is_renumbered else overlaps([*nearby, *loci.get(gene, ())])),
-    ]
+    return codes, list(zip(genes, changes, kinds, strict=True))
 
 
-def _all(*conditions: bool | None) -> bool | None:
-    """False if any is false, or else None if any is unknown."""
-    if False in conditions:
-        return False
-    return None if None in conditions else True
+class _Variants:
+    """The table's rows, grouped into each person's variants."""
+
+    def __init__(
+        self, calls: pd.DataFrame, codes: np.ndarray, changes: list[tuple[str, str, str]]
+    ) -> None:
+        self.calls = calls
+        names: dict[tuple[str, str], int] = {}
+        name = np.array([names.setdefault(change[:2], len(names)) for change in changes], int)
+        self.codes = _combinations(name[codes], calls, "person")
+        # Unnamed calls of a gene cannot be followed if one sample has two, so each stands alone.
+        if (unnamed := np.array([not change for _, change, _ in changes], bool)[codes]).any():
+            reading = _combinations(self.codes, calls, *_SAMPLE)
+            has_twins = self.most(np.bincount(reading)[reading]) > 1
+            alone = unnamed & has_twins[self.codes]
+            self.codes = pd.factorize(np.where(alone, -1 - np.arange(len(calls)), self.codes))[0]
+
+    def __getitem__(self, name: str) -> np.ndarray:
+        """A column of numbers, all missing if the table lacks it."""
+        if name not in self.calls:
+            return np.full(len(self.calls), np.nan)
+        return self.calls[name].to_numpy(float, na_value=np.nan)
+
+    def most(self, values: np.ndarray) -> np.ndarray:
+        """Each variant's highest value, of those that are not missing."""
+        highest = np.full(self.codes.max(initial=-1) + 1, np.nan)
+        np.fmax.at(highest, self.codes, np.asarray(values, float))
+        return highest
+
+    def least(self, values: np.ndarray) -> np.ndarray:
+        """Each variant's lowest value."""
+        return -self.most(-values)
+
+
+def _rejections(
+    calls: pd.DataFrame, variants: _Variants
+) -> list[tuple[np.ndarray, tuple[str, ...]]]:
+    """The variants that failed the caller's filters whenever they were seen, and those filters."""
+    if "caller_filter" not in calls:
+        return []
+    codes, texts = pd.factorize(calls["caller_filter"])
+    words = (set(re.split(r"\s*[;,]\s*", str(text).lower())) for text in texts)
+    failed = [*(tuple(sorted(each - _PASSES)) for each in words), ()]  # the last is for code -1
+    # The mildest visit speaks for the variant, and one with no reads has nothing to pass.
+    kinds = sorted(set(failed), key=lambda filters: (not _INHERITED.issuperset(filters), filters))
+    rank = np.array([*map(kinds.index, failed)])
+    mildest = variants.least(np.where(variants["vaf"] == 0, np.nan, rank[codes]))
+    return [(mildest == number, filters) for number, filters in enumerate(kinds) if filters]
+
+
+def _looks_inherited(variants: _Variants) -> np.ndarray:
+    """Whether each variant stays at a germline VAF. One visit cannot show that."""
+    vaf = variants["vaf"]
+    ages = np.where(np.isnan(vaf), np.nan, variants["age"])
+    low, high = variants.least(vaf), variants.most(vaf)
+    is_half = (low >= _HETEROZYGOUS[0]) & (high <= _HETEROZYGOUS[1]) & (high - low <= _STEADY)
+    return (variants.most(ages) - variants.least(ages) >= 1) & (is_half | (low >= _HOMOZYGOUS))
+
+
+def _combinations(codes: np.ndarray, calls: pd.DataFrame, *names: str) -> np.ndarray:
+    """A number from 0 for each combination of a code and those columns that are present."""
+    for name in names:
+        if name in calls:
+            more, values = pd.factorize(calls[name].to_numpy())
+            codes = pd.factorize(codes * (len(values) + 1) + more + 1)[0]
+    return codes

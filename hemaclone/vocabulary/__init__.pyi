@@ -3,11 +3,16 @@ from .changes import normalise_variant as normalise_variant
 from .consequences import CONSEQUENCES as CONSEQUENCES
 from .consequences import SILENT as SILENT
 from .consequences import TRUNCATING as TRUNCATING
+from .consequences import is_flt3_itd as is_flt3_itd
 from .consequences import known_consequence as known_consequence
 from .consequences import spelt_consequence as spelt_consequence
 from .counts import BLOOD_COUNTS as BLOOD_COUNTS
 from .counts import BloodCount as BloodCount
 from .counts import Unit as Unit
+from .drivers import VERDICTS as VERDICTS
+from .drivers import Judgement as Judgement
+from .drivers import judge_change as judge_change
+from .drivers import suggest_gene as suggest_gene
 from .genes import DRIVER_GENES as DRIVER_GENES
 from .genes import HOTSPOTS as HOTSPOTS
 from .genes import OLD_SYMBOLS as OLD_SYMBOLS

@@ -7,14 +7,14 @@ from hemaclone.vocabulary.results import MISSING
 
 _THREE_LETTERS = "Ala Arg Asn Asp Cys Gln Glu Gly His Ile Leu Lys Met Phe Pro Ser Thr Trp Tyr Val"
 _LETTERS = dict(zip(_THREE_LETTERS.upper().split(), "ARNDCQEGHILKMFPSTWYV", strict=True))
-_LETTERS |= {"SEC": "U", "TER": "*", "XAA": "X", "STOP": "*"}
+_LETTERS |= {"SEC": "U", "TER": "*", "XAA": "?", "STOP": "*"}
 _RESIDUE = re.compile("|".join(_LETTERS))
 
 # Each is matched in capitals, with one letter for a residue.
 _SUBSTITUTION = re.compile(r"([A-Z*])(\d+)([A-Z*=?])(?:EXT.*)?")
-_FRAMESHIFT = re.compile(r"(?:([A-Z*])[A-Z*]*|-)?(\d+)(?:_[A-Z*]?\d+)?[A-Z*]*?FS[*X>?\d]*")
+_FRAMESHIFT = re.compile(r"(?:([A-Z*])[A-Z*]*|-)?(\d+)(?:_[A-Z*]?\d+)?[A-Z*?]*?FS[*X>?\d]*")
 _SPLICE = re.compile(r"[A-Z*]?(\d+)_?SPLICE")
-_INDEL = re.compile(r"([A-Z*]?\d+(?:_[A-Z*]?\d+)?)(?:(DEL|DUP)[A-Z*]*?\d*)?(?:INS([A-Z*]+|\d+))?")
+_INDEL = re.compile(r"([A-Z*]?\d+(?:_[A-Z*]?\d+)?)(?:(DEL|DUP)[A-Z*]*?\d*)?(?:INS([A-Z*?]+|\d+))?")
 # Funcotator's and older MAFs' 307_309NVE>K, SG140del and D600DSS, which are matched as written.
 _BLOCK = re.compile(r"(?P<at>\d+)(?:_\d+)?(?P<old>[A-Z*]+)>(?P<new>[A-Z*]+)")
 _RUN = re.compile(r"(?P<old>[A-Z*]+)(?P<at>\d+)(?:del|(?P<new>[A-Z*]+))")

@@ -80,10 +80,20 @@ _SPELLINGS = {
     "synonymous": r"[A-Z*]\d+=",
     "nonsense": r"[A-Z]\d+\*|[A-Z]?\d+.*ins[A-Z]*\*",
     "frameshift": r"[A-Z*]?\d+fs",
-    "splice": r"X\d+_splice|c\.\d+[+-][12][ACGT]>[ACGT]",
-    "inframe": r"[A-Z]?\d+(_[A-Z]?\d+)?(del|dup|ins)\w*|(?i:.*\bITD\b.*)",
+    "splice": r"X\d+_splice",
+    "inframe": r"[A-Z]?\d+(_[A-Z]?\d+)?(del|dup|ins)[\w?]*|(?i:.*\bITD\b.*)",
     "missense": r"[A-Z]\d+[A-Z]",
 }
+_SPELLING = re.compile("|".join(f"(?P<{kind}>{form})" for kind, form in _SPELLINGS.items()))
+_PROTEIN = re.compile(r"[A-Z*]?(?P<first>\d+)(?:_[A-Z*]?(?P<last>\d+))?(?![\d:])(?P<edit>.*)")
+_CODING = re.compile(
+    r"c\.(?P<first>\d+)(?P<first_offset>[+-]\d+)?"
+    r"(?:_(?P<last>\d+)(?P<last_offset>[+-]\d+)?)?(?P<edit>[ACGTdi].*)"
+)
+_UNTRANSLATED = re.compile(r"c\.([-*])[\d+-]+(_\1[\d+-]+)?[ACGTdi].*")
+_EDIT = re.compile(r"(?P<verb>del|dup)?(?:ins(?P<new>[A-Z?]+|\d+))?")
+_SPLICE_SITE, _SPLICE_REGION = 2, 8  # bases into an intron
+_FLT3_EXONS_14_AND_15 = (569, 647)
 
 
 def known_consequence(text: str) -> str | None:
@@ -102,4 +112,63 @@ def spelt_consequence(change: str) -> str | None:
     ['missense', 'nonsense', 'splice', None]
     """
     change = change.partition(" (")[0]  # the coordinates that tell twins apart
-    return next((kind for kind, form in _SPELLINGS.items() if re.fullmatch(form, change)), None)
+    if coding := _CODING.fullmatch(change):
+        return _coding_consequence(coding)
+    if spelling := _SPELLING.fullmatch(change):
+        return spelling.lastgroup
+    return "noncoding" if _UNTRANSLATED.fullmatch(change) else None
+
+
+def residues(change: str) -> tuple[int, int] | None:
+    """The first and last residue that a protein or coding change touches, if it says."""
+    if not (match := _CODING.fullmatch(change) or _PROTEIN.fullmatch(change)):
+        return None
+    first, last = int(match["first"]), int(match["last"] or match["first"])
+    return ((first + 2) // 3, (last + 2) // 3) if match.re is _CODING else (first, last)
+
+
+def is_flt3_itd(change: str) -> bool | None:
+    """Whether a change in FLT3 lengthens exon 14 or 15 in frame. None if its name does not say.
+
+    Examples
+    --------
+    >>> [*map(is_flt3_itd, ["ITD", "Y597_E604dup", "Y591_E598delinsD", "D835Y", "13:28608250"])]
+    [True, True, False, False, None]
+    """
+    if "ITD" in change.upper():
+        return True
+    match, span = _CODING.fullmatch(change) or _PROTEIN.fullmatch(change), residues(change)
+    if not (match and span):
+        return None
+    if span[0] > _FLT3_EXONS_14_AND_15[1] or span[1] < _FLT3_EXONS_14_AND_15[0]:
+        return False
+    if not re.search("dup|ins", match["edit"]):
+        return False
+    gain = _gain(match)
+    if gain is None or spelt_consequence(change) != "inframe":
+        return None
+    return gain > 0
+
+
+def _gain(change: re.Match[str]) -> int | None:
+    """The residues or bases that an insertion, deletion or duplication adds."""
+    if not change["edit"] or not (edit := _EDIT.fullmatch(change["edit"])):
+        return None
+    length = int(change["last"] or change["first"]) - int(change["first"]) + 1
+    new = edit["new"] or ""
+    inserted = int(new) if new.isdigit() else len(new)
+    return inserted + length * {"dup": 1, "del": -1, None: 0}[edit["verb"]]
+
+
+def _coding_consequence(change: re.Match[str]) -> str | None:
+    first = int(change["first_offset"] or 0)
+    last = int(change["last_offset"] or 0) if change["last"] else first
+    if not (first or last):  # in an exon, where only a change of length shows its consequence
+        gain = _gain(change)
+        return None if not gain else "frameshift" if gain % 3 else "inframe"
+    is_one_side = first * last > 0 and change["last"] in (None, change["first"])
+    depth = min(abs(first), abs(last)) if is_one_side else 0
+    if depth > _SPLICE_SITE:
+        return "noncoding" if depth > _SPLICE_REGION else None
+    # A duplication or insertion may leave a whole splice site beside it.
+    return None if change["edit"].startswith(("dup", "ins")) else "splice"

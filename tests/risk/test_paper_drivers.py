@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from hemaclone import datasets, risk
-from hemaclone.risk.drivers import HOTSPOT_RESIDUES
+from hemaclone.risk.paper.drivers import HOTSPOT_RESIDUES
 
 KNOWN = {"vaf": 0.1, "population_af": 0, "cosmic_count": 0}
 
@@ -26,6 +26,8 @@ def curate(change, loci=None, **values):
         ("JAK2 V617F", {"vaf": 0.9, "population_af": 0.01}, 3),
         ("FLT3 ITD", {}, 4),
         ("FLT3 Y597_E604dup", {}, 4),
+        ("FLT3 Y597delinsFDY", {}, 4),
+        ("FLT3 Y591_E598delinsD", {}, None),
         ("SRSF2 P95_R102del", {}, 5),
         ("SRSF2 P95=", {"cosmic_count": 500}, None),
         ("IDH1 R132*", {}, None),
