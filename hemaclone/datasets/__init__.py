@@ -21,6 +21,7 @@ from hemaclone.datasets.cohorts.fabre2022 import fabre2022
 from hemaclone.datasets.cohorts.gene_sets import gene_sets
 from hemaclone.datasets.cohorts.nhanes import nhanes
 from hemaclone.datasets.cohorts.tazi2022 import tazi2022
+from hemaclone.datasets.cohorts.ukctocs import ukctocs, ukctocs_clones
 from hemaclone.datasets.cohorts.watson2020 import watson2020
 from hemaclone.datasets.cohorts.williams2022 import williams2022
 from hemaclone.datasets.download import GITHUB, FetchError, fetch
@@ -52,6 +53,8 @@ __all__ = [
     "nhanes",
     "string_pairs",
     "tazi2022",
+    "ukctocs",
+    "ukctocs_clones",
     "watson2020",
     "williams2022",
 ]
