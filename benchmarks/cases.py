@@ -19,6 +19,7 @@ lots = uniform(100_000 * n)
 is_case = uniform(100_000 * n) < 0.1
 people = study[0]
 drivers = study[1]
+serial_cohort = risk.read_cohort(*serial_study)
 people_file = saved(people)
 drivers_file = saved(drivers)
 named_drivers = variants.drop_duplicates(["person", "gene", "variant"])
@@ -78,6 +79,7 @@ FUNCTIONS = {
     """,
     "stats": """
         stats.auc(is_case, lots)
+        stats.auc_gain(is_case, lots, vafs)
         stats.folds(lots, 5, is_case)
         stats.concordance(rows, uniform(len(rows)))
         stats.exact_interval(3, 100)
@@ -156,6 +158,9 @@ FUNCTIONS = {
         risk.paper_model_1(cohort, rng=rng)
         risk.paper_model_2(cohort, rng=rng)
         risk.cross_validate(cohort, rng=rng)
+        serial_study = risk.simulate_serial(50 * n, rng=rng)
+        risk.known_at(serial_cohort, serial_cohort.rows["event"] == 1)
+        risk.validate(serial_cohort, {"shipped": shipped_risk.predict})
         risk.fit(cohort, rng=rng)
         risk.leave_one_out(rows, **design.options)
     """,

@@ -40,6 +40,9 @@ from .rates import Rates as Rates
 from .read.cohort import read_cohort as read_cohort
 from .score.held_out import HeldOut as HeldOut
 from .score.held_out import cross_validate as cross_validate
+from .score.lead_time import Validation as Validation
+from .score.lead_time import known_at as known_at
+from .score.lead_time import validate as validate
 from .score.metrics import Auc as Auc
 from .score.metrics import Pairs as Pairs
 from .score.metrics import Roc as Roc
@@ -47,4 +50,5 @@ from .score.metrics import concordance as concordance
 from .score.metrics import roc as roc
 from .score.metrics import uno_auc as uno_auc
 from .simulation import simulate as simulate
+from .simulation import simulate_serial as simulate_serial
 from .training import fit as fit

@@ -17,6 +17,7 @@ from hemaclone.vocabulary import normalise_gene
 
 if TYPE_CHECKING:
     from hemaclone.risk.model import Model
+    from hemaclone.risk.score.lead_time import Validation
 
 _COLORS = LINES[:-1]  # all but grey
 _VAFS = 0.002, 0.5
@@ -235,6 +236,67 @@ def thresholds(
         ylabel="Share, or concordance",
         ylim=(0, 1),
         **marks.named_columns(percent(vaf) if vaf else "any" for vaf in table["vaf"]),
+        legend="bottom",
+        simulated=simulated,
+    )
+
+
+def by_lead_time(result: Validation, *, simulated: bool = False) -> hv.Overlay:
+    """Draw each model's AUC at each lead time, with its 95% interval, beside the baselines'."""
+    table, names = result.summary, list(result.scores)
+    if len(names) > len(LINES):
+        raise ValueError(f"The figure has room for {len(LINES)} models and baselines.")
+    cases = table.groupby("lead_time")["cases"].first()
+    axis = marks.named_columns(f"{lead:g} ({count:,})" for lead, count in cases.items())
+    layers: list[hv.Element] = [marks.line(axis["xlim"], 0.5, color=GREY, dash="dotted")]
+    for name, color, shift in zip(names, LINES, _side_by_side(len(names)), strict=False):
+        look = {"color": color, "marker": "square" if name in result.baselines else "circle"}
+        x = np.arange(len(cases)) + shift
+        layers += marks.intervals(x, table.xs(name, level="model"), "auc", name, size=7, **look)
+    return figure(
+        layers,
+        title="Telling future cases from controls",
+        xlabel="Years before diagnosis (number of cases)",
+        ylabel="AUC, with 95% interval",
+        ylim=(min(0.5, table[["auc", "lower"]].min(axis=None)) - 0.03, 1.01),
+        **axis,
+        legend="bottom",
+        simulated=simulated,
+    )
+
+
+def _side_by_side(count: int) -> np.ndarray:
+    return 0.11 * (np.arange(count) - (count - 1) / 2)
+
+
+def by_visit(visits: pd.DataFrame, diagnosis: float, *, simulated: bool = False) -> hv.Overlay:
+    """Draw the ten-year risk that one person would have been given at each visit before AML.
+
+    Parameters
+    ----------
+    visits
+        A row of `Model.predict` for each visit. A withheld risk is marked at the top.
+    diagnosis
+        The age at diagnosis.
+    """
+    axis = marks.log_percent([*visits[["lower", "population"]].min().dropna(), 1])
+    given, withheld = visits.dropna(subset="risk"), visits["age"][visits["risk"].isna()]
+    layers = [
+        marks.line(diagnosis, axis["ylim"], "Diagnosis", color=INK, dash="dotted"),
+        marks.line(visits["age"], visits["population"], "Population", color=GREY),
+        *marks.intervals(given["age"], given, "risk", "At the visit", size=7),
+    ]
+    if len(withheld):
+        layers.append(
+            marks.dots(withheld, 0.8, "Withheld", color=ORANGE, marker="triangle", size=9)
+        )
+    return figure(
+        layers,
+        title="Risk of AML, from what was known",
+        xlabel="Age (years)",
+        ylabel="Within 10 years, with 90% interval",
+        xlim=marks.padded([*visits["age"], diagnosis], 0.05),
+        **axis,
         legend="bottom",
         simulated=simulated,
     )

@@ -1,4 +1,4 @@
-"""A simulated case-control study, whose true hazard ratios are known."""
+"""Simulated case-control studies: one whose true hazard ratios are known, and a serial one."""
 
 import numpy as np
 import pandas as pd
@@ -16,6 +16,10 @@ _PREVALENCE = {
 _AGES = (45, 78)
 _YEARS = 12
 _SCREENED_PER_CASE = 1500
+# For the serial study: the share of women with each slow clone, and the cases' fast ones.
+_SLOW = {"DNMT3A R882H": 0.35, "DNMT3A R736H": 0.35, "TET2 Q916*": 0.3, "ASXL1 R693*": 0.1}
+_FAST = ("SRSF2 P95H", "TP53 R248Q", "IDH2 R140Q", "U2AF1 Q157P", "TET2 R550*")
+_DEPTH, _FEWEST_READS = 2000, 6
 
 
 def simulate(
@@ -79,6 +83,55 @@ def simulate(
     )
     variants = pd.DataFrame({"person": names.reindex(person).to_numpy(), "gene": genes, "vaf": vaf})
     return people, variants.dropna().reset_index(drop=True)
+
+
+def simulate_serial(pairs: int = 50, *, rng: Seed = None) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """Simulate yearly samples from women before AML, and from a matched control for each.
+
+    Anyone may have slow clones. Four cases in five also have a fast one, which is large by the
+    time of diagnosis. The numbers are made up, to stand in for `hemaclone.datasets.ukctocs`.
+
+    Returns
+    -------
+    people, variants
+        Ready for `read_cohort` and then `validate`. Only calls of six reads or more are listed.
+
+    Examples
+    --------
+    >>> people, variants = simulate_serial(20, rng=0)
+    >>> people.groupby("aml")["person"].nunique().to_dict()
+    {0: 20, 1: 20}
+    """
+    generator = np.random.default_rng(rng)
+    women = pd.DataFrame(
+        {
+            "person": [f"simulated-{number + 1}" for number in range(2 * pairs)],
+            "sex": "female",
+            "aml": np.repeat([1, 0], pairs),
+            "pair": np.tile(np.arange(pairs) + 1, 2),
+            "entry": np.tile(generator.uniform(52, 70, pairs).round(1), 2),
+            "years": np.tile(generator.uniform(4, 13, pairs).round(1), 2),
+        }
+    )
+    people = women.merge(pd.DataFrame({"start": np.arange(13.0)}), how="cross")
+    people = people.query("start < years").assign(age=lambda t: t.pop("entry") + t["start"])
+
+    fast = generator.choice(len(_FAST), (2 * pairs, 1)) == np.arange(len(_FAST))
+    fast &= generator.random((2 * pairs, 1)) < 0.8 * women[["aml"]].to_numpy()
+    slow = generator.random((2 * pairs, len(_SLOW))) < list(_SLOW.values())
+    woman, kind = np.nonzero(np.hstack([slow, fast]))
+    is_fast = kind >= len(_SLOW)
+    clones = pd.DataFrame([name.split() for name in (*_SLOW, *_FAST)], columns=["gene", "variant"])
+    clones = clones.iloc[kind].assign(
+        person=women["person"].to_numpy()[woman],
+        rate=generator.lognormal(np.log(np.where(is_fast, 0.5, 0.08)), 0.5),
+        last_odds=generator.lognormal(np.where(is_fast, -0.5, -3.5), 1.3),
+    )
+    calls = people.merge(clones)
+    odds = calls["last_odds"] * np.exp(calls["rate"] * (calls["start"] - calls["years"]))
+    reads = generator.binomial(_DEPTH, odds / (1 + odds) / 2)
+    calls = calls[["person", "age", "gene", "variant"]].assign(vaf=reads / _DEPTH, depth=_DEPTH)
+    return people.reset_index(drop=True), calls[reads >= _FEWEST_READS].reset_index(drop=True)
 
 
 def _most_risk(truth: Model, scores: Floats) -> Floats:

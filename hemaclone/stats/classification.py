@@ -47,6 +47,35 @@ def auc(case: ArrayLike, score: ArrayLike, strata: ArrayLike = 0) -> tuple[float
     >>> auc([1, 1, 0, 0], [4, 2, 3, 1])[0]
     0.75
     """
+    area, influence = _delong(case, score, strata)
+    if area in (0, 1):
+        return area, np.nan, np.nan
+    reach = special.ndtri(HAZARD_INTERVAL) * np.linalg.norm(influence) / (area * (1 - area))
+    lower, upper = special.expit(special.logit(area) + reach)
+    return area, float(lower), float(upper)
+
+
+def auc_gain(
+    case: ArrayLike, score: ArrayLike, baseline: ArrayLike, strata: ArrayLike = 0
+) -> tuple[float, float, float]:
+    """The `auc` of a score less that of a baseline, then the ends of its 95% interval.
+
+    Both score the same people, so much of their error is shared. DeLong's covariance allows for
+    that. The ends are NaN where there is no variance to go by, as when the two rank alike.
+
+    Examples
+    --------
+    >>> auc_gain([1, 1, 0, 0], [4, 3, 2, 1], [4, 2, 3, 1])[0]
+    0.25
+    """
+    (area, influence), (other, shared) = (_delong(case, s, strata) for s in (score, baseline))
+    error = np.linalg.norm(influence - shared) or np.nan
+    lower, upper = area - other + special.ndtri(HAZARD_INTERVAL) * error
+    return area - other, float(lower), float(upper)
+
+
+def _delong(case: ArrayLike, score: ArrayLike, strata: ArrayLike) -> tuple[float, np.ndarray]:
+    """The AUC, and each person's influence on it, whose squares sum to its variance."""
     is_case, score = np.asarray(case), np.asarray(score, float)
     if is_case.shape != score.shape or np.isnan(score).any() or not np.isin(case, (0, 1)).all():
         raise ValueError("The AUC needs a score for each person, and 1 (case) or 0 (control).")
@@ -65,16 +94,13 @@ def auc(case: ArrayLike, score: ArrayLike, strata: ArrayLike = 0) -> tuple[float
 
     compared, shared = is_case & (controls > 0), ~is_case & (cases > 0) & (controls > 1)
     beaten = share_of_controls(compared, ~is_case)
-    area = float(beaten.mean()) if len(beaten) else np.nan
-    if area in (0, 1) or len(beaten) < 2:
-        return area, np.nan, np.nan
+    area, count = float(beaten.mean()) if len(beaten) else np.nan, len(beaten)
+    if count < 2:
+        return area, np.array([np.nan])
     # Each control moves the placement of every case in its stratum.
     pull, where, size = share_of_controls(shared, is_case), stratum[shared], controls[shared]
-    from_controls = (pull - np.bincount(where, pull)[where] / size) ** 2 @ (size / (size - 1))
-    error = np.sqrt(beaten.var(ddof=1) / len(beaten) + from_controls / len(beaten) ** 2)
-    reach = special.ndtri(HAZARD_INTERVAL) * error / (area * (1 - area))
-    lower, upper = special.expit(special.logit(area) + reach)
-    return area, float(lower), float(upper)
+    of_controls = (pull - np.bincount(where, pull)[where] / size) * np.sqrt(size / (size - 1))
+    return area, np.append((beaten - area) * np.sqrt(count / (count - 1)), of_controls) / count
 
 
 def share_quantiles(count: ArrayLike, total: ArrayLike, levels: ArrayLike) -> np.ndarray:

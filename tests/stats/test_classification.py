@@ -62,6 +62,34 @@ def test_with_few_cases_the_logit_scale_covers_better_than_the_plain_one():
     assert np.mean(abs(area - 0.9) < plain_reach) < 0.9 < np.mean((lower < 0.9) & (upper > 0.9))
 
 
+def test_a_gain_is_delongs_from_the_covariance_of_placements():
+    rng, case = np.random.default_rng(0), np.arange(90) < 30
+    scores = (rng.normal(case) + rng.normal(size=(2, 90))).round(1)
+    wins = (1 + np.sign(scores[:, case, None] - scores[:, None, ~case])) / 2
+    covariance = np.cov(wins.mean(axis=2)) / 30 + np.cov(wins.mean(axis=1)) / 60
+    gain = roc_auc_score(case, scores[0]) - roc_auc_score(case, scores[1])
+    ends = reference.norm.interval(0.95, gain, np.sqrt([1, -1] @ covariance @ [1, -1]))
+    assert stats.auc_gain(case, *scores) == pytest.approx((gain, *ends))
+
+
+@pytest.mark.parametrize(("cases", "controls", "strata"), [(30, 30, 1), (60, 540, 30)])
+def test_a_gains_interval_covers_the_truth(cases, controls, strata):
+    rng, case = np.random.default_rng(0), np.arange(cases + controls) < cases
+    stratum = np.arange(len(case)) % strata
+    good = rng.normal(1.2 * case + 5 * stratum, size=(1000, len(case)))
+    gain, lower, upper = np.transpose(
+        [stats.auc_gain(case, score, rng.normal(score), stratum) for score in good]
+    )
+    truth = special.ndtr(1.2 / np.sqrt(2)) - special.ndtr(1.2 / 2)
+    assert gain.mean() == pytest.approx(truth, abs=4 * reference.sem(gain))
+    assert np.mean((lower < truth) & (truth < upper)) == pytest.approx(0.95, abs=0.025)
+
+
+def test_scores_that_rank_alike_gain_nothing_and_claim_no_certainty():
+    gain = stats.auc_gain([1, 1, 0, 0], [4, 2, 3, 1], [40, 20, 30, 10])
+    np.testing.assert_equal(gain, (0, np.nan, np.nan))
+
+
 def test_an_auc_with_nothing_to_go_by_claims_no_certainty():
     np.testing.assert_equal(stats.auc([1, 1, 0, 0], [4, 3, 2, 1]), (1, np.nan, np.nan))
     assert np.isnan(stats.auc([1, 0], [2, 1], strata=[1, 2])).all()
