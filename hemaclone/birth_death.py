@@ -216,5 +216,13 @@ class SurvivingClone(Clone):
         lasting = (alive - self.extinction**cells * stop) / (1 - self.extinction)
         return np.minimum(np.log(lasting) + (cells - 1) * log_continue(stop), 0.0)
 
+    def log_below(self, cells: Any, years: Any) -> Floats:
+        """Return log P(N < ``cells``), which one minus `at_least` would lose in an old clone."""
+        alive, stop = line_law(self.birth, self.death, years)
+        q, steps = self.extinction, np.maximum(cells, 1) - 1
+        passed = steps * log_continue(stop)
+        below = -alive * np.expm1(passed) - q * stop * (1 - q**steps * np.exp(passed))
+        return np.log(np.maximum(below / (1 - q), 1e-300))
+
     def _advance(self, cells: Floats, years: Floats, rng: np.random.Generator) -> Floats:
         return advance_surviving(cells, self.birth, self.death, years, rng)

@@ -121,3 +121,11 @@ def test_impossible_settings_are_refused():
         Clone(0.0, 1.0)
     with pytest.raises(ValueError, match="increasing order"):
         Clone(1.0, 1.0).trajectories([2, 1], onsets=[0])
+
+
+@pytest.mark.parametrize("years", [0.5, 20, 400])
+@pytest.mark.parametrize("death", [0.0, 1.3])
+def test_the_lower_tail_is_the_sum_of_its_sizes_however_small(death, years):
+    clone = SurvivingClone(1.4, death)
+    summed = np.log(clone.pmf(np.arange(1, 50), years).sum())
+    assert clone.log_below(50, years) == pytest.approx(summed, rel=1e-9, abs=1e-12)

@@ -216,8 +216,10 @@ class HybridClone(SurvivingClone):
     switch: float
 
     def log_at_least(self, cells: Any, years: Any) -> Floats:
-        switched = self._log_switched_by(self._switch_time(cells, years))
-        return np.where(cells > self.switch, switched, super().log_at_least(cells, years))
+        return super().log_at_least(*self._before_switch(cells, years))
+
+    def log_below(self, cells: Any, years: Any) -> Floats:
+        return super().log_below(*self._before_switch(cells, years))
 
     def log_pmf(self, cells: Any, years: Any) -> Floats:
         time = self._switch_time(cells, years)
@@ -230,6 +232,15 @@ class HybridClone(SurvivingClone):
         since = np.log(np.maximum(cells, 1) / self.switch) / self.growth
         return np.maximum(years - since, 2 * _STEP)
 
+    def _before_switch(self, cells: Any, years: Any) -> tuple[Floats, Floats]:
+        """The size and age that the exact clone must reach for the hybrid to reach these."""
+        is_past, time = cells > self.switch, self._switch_time(cells, years)
+        return np.where(is_past, self._level, cells), np.where(is_past, time, years)
+
     def _log_switched_by(self, years: Floats) -> Floats:
+        return super().log_at_least(self._level, years)
+
+    @property
+    def _level(self) -> Floats:
         fallback = self.extinction / (1 - self.extinction)
-        return super().log_at_least(self.switch / (1 + fallback / self.switch), years)
+        return self.switch / (1 + fallback / self.switch)

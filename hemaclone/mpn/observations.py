@@ -46,8 +46,13 @@ class Between:
         above_low = clone.log_at_least(first, years)
         if self.high == np.inf:
             return above_low
-        above_high = clone.log_at_least(np.maximum(self.high * scale + 0.5, first + 1), years)
-        return above_low + np.log(np.maximum(-np.expm1(above_high - above_low), 1e-300))
+        past = np.maximum(self.high * scale + 0.5, first + 1)
+        below_high = clone.log_below(past, years)
+        # Of two tails near 1, the difference is rounding noise, so take the smaller pair.
+        is_small = below_high < above_low
+        outer = np.where(is_small, below_high, above_low)
+        inner = np.where(is_small, clone.log_below(first, years), clone.log_at_least(past, years))
+        return outer + np.log(np.maximum(-np.expm1(inner - outer), 1e-300))
 
 
 @dataclass(frozen=True)

@@ -164,3 +164,37 @@ def test_real_colony_counts_agree_with_their_fractions(data_dir):
     fractions = counts[["age"]].assign(clonal_fraction=counts["mutant"] / counts["total"])
     binomial, exact = mpn.fit(counts).summary, mpn.fit(fractions).summary
     assert binomial["mean"].tolist() == pytest.approx(exact["mean"].tolist(), rel=0.03)
+
+
+def brute_force(likelihood, prior):
+    """The log evidence and the means for onset after birth, on one even grid with no spline."""
+    limits = map(prior.bounds, ["delta", "q", "mean_onset"])
+    edges = [np.linspace(*ends, n) for ends, n in zip(limits, [117, 61, 101], strict=True)]
+    axes = [midpoints(each) for each in edges]
+    mass = prior.growth_mass(*edges[:2])[:, :, None] * prior.onset_mass(edges[2])
+    logs = likelihood.on_grid(*axes)
+    mass *= np.exp(logs - logs.max())
+    means = [np.average(each, weights=mass) for each in np.meshgrid(*axes, indexing="ij")]
+    return logs.max() + np.log(mass.sum()), means
+
+
+@pytest.mark.filterwarnings("ignore::hemaclone.uncertainty.DoubtfulResultWarning")
+@pytest.mark.parametrize("seed", range(12))
+def test_tiny_and_extreme_cohorts_match_brute_force(seed):
+    rng = np.random.default_rng(seed)
+    size = 1 + seed % 3
+    vafs = [0, *rng.choice([0, 0.001, 0.2, 0.45, 0.5], size - 1)]
+    patients = pd.DataFrame({"age": rng.uniform(30, 90, size), "vaf": np.array(vafs, float)})
+    options = [{}, {"detection_vaf": 0.001}, {}, {"switch": 200}][seed % 4]
+    posterior = mpn.fit(patients, prior=AFTER_BIRTH, **options)
+    evidence, means = brute_force(posterior.likelihood, AFTER_BIRTH)
+    summary = posterior.summary
+    assert posterior.after_birth.log_evidence == pytest.approx(evidence, abs=0.05)
+    assert (abs(summary["mean"] - means) < 0.02 * (summary["upper"] - summary["lower"])).all()
+
+
+@pytest.mark.filterwarnings("ignore::hemaclone.uncertainty.DoubtfulResultWarning")
+def test_a_vaf_of_zero_is_much_like_a_tiny_one():
+    patients = pd.DataFrame({"age": [52.97, 67.28, 47.64], "vaf": [0.5, 0.0, 0.45]})
+    zero, tiny = (mpn.fit(patients.replace(0.0, vaf)).summary["mean"] for vaf in (0.0, 0.001))
+    assert zero.tolist() == pytest.approx(tiny.tolist(), rel=0.1)
