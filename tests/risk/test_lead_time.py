@@ -137,8 +137,26 @@ def test_scores_by_person_are_matched_by_name():
     assert risk.validate(small(), {"own": backwards}, lead_times=[1]).summary["auc"].iloc[0] == 1
 
 
+def test_the_verdict_names_only_clear_gains(study):
+    people, variants = study
+    cohort = risk.read_cohort(people.assign(marker=people["aml"]), variants)
+    models = {"oracle": marker, **SHIPPED}
+    result = risk.validate(cohort, models, lead_times=[5], covariates=["marker"])
+    assert result.verdict("summed VAFs").endswith(
+        "oracle ranks better at lead time 5 (1 of 2 comparisons)."
+    )
+    assert "shipped ranks worse" in result.verdict("oracle")
+
+
+def test_an_inherited_variant_does_not_handicap_the_baselines():
+    scores = risk.validate(
+        small(("E", 62, "TP53", "P72R", 0.48)), {"own": lambda p, v: p["age"]}, lead_times=[1]
+    ).scores
+    assert scores["summed VAFs"].eq(0).all()
+
+
 def test_what_is_shown_is_what_was_found(result):
-    _, areas, _, gains = result._shown()
+    _, areas, _, gains, _ = result._shown()
     for (lead, name), area in result.summary["auc"].items():
         assert areas[name][lead].startswith(f"{area:.2f} (")
     for (over, lead, name), gain in result.gains["gain"].items():
@@ -170,8 +188,12 @@ def test_what_cannot_be_judged_is_refused(models, options, error, message):
 
 @pytest.mark.usefixtures("data_dir")
 def test_summed_vafs_on_ukctocs_match_a_separate_analysis_of_the_raw_files():
+    def every_call(people, variants):
+        sums = variants.merge(people).groupby("person")["vaf"].sum()
+        return sums.reindex(people["person"], fill_value=0)
+
     cohort = risk.read_cohort(*datasets.ukctocs())
     for lead, window, pairs, area in [(1, 1, 27, 0.84), (5, 1, 36, 0.70), (10, 1.5, 17, 0.58)]:
-        found = risk.validate(cohort, SHIPPED, lead_times=[lead], window=window).summary
-        row = found.loc[(lead, "summed VAFs"), ["cases", "controls", "auc"]]
+        found = risk.validate(cohort, {"all": every_call}, lead_times=[lead], window=window).summary
+        row = found.loc[(lead, "all"), ["cases", "controls", "auc"]]
         assert row.tolist() == pytest.approx([pairs, pairs, area], abs=0.005)

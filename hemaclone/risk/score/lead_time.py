@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 from hemaclone import io, stats
 from hemaclone.risk.clinical_score import chrs
 from hemaclone.risk.cohort import Cohort
-from hemaclone.risk.drivers import clone_codes
+from hemaclone.risk.drivers import clone_codes, judge_calls
 from hemaclone.text import Displayed, counted, listed, quoted
 
 type Scorer = Callable[[pd.DataFrame, pd.DataFrame], ArrayLike | pd.DataFrame]
@@ -72,6 +72,18 @@ class Validation(Displayed):
         columns = ["lead_time", "model", "gain", "lower", "upper"]
         return pd.DataFrame(rows, columns=columns).set_index(columns[:2])
 
+    def verdict(self, baseline: str) -> str:
+        """Say in a sentence where the interval of a gain `over` this baseline excludes 0."""
+        gains = self.over(baseline).reset_index()
+        clear = [
+            f"{row.model} ranks {'better' if row.gain > 0 else 'worse'} at lead time "
+            f"{row.lead_time:g}"
+            for row in gains.query("lower > 0 or upper < 0").itertuples()
+        ]
+        if not clear:
+            return f"Against {baseline}, no model is shown to rank better or worse."
+        return f"Against {baseline}, {listed(clear)} ({len(clear)} of {len(gains)} comparisons)."
+
     @cached_property
     def _ranked(self) -> list[tuple[float, np.ndarray, pd.DataFrame]]:
         return [
@@ -89,6 +101,7 @@ class Validation(Displayed):
             people.join(areas),
             "Each model's gain in AUC over the baselines, on the same people.",
             gains,
+            " ".join(map(self.verdict, self.baselines)),
         ]
         if withheld := self.scores.isna().any(axis=1).groupby("person").any().sum():
             parts.append(f"A withheld score ranks highest; {withheld:,} of the people had one.")
@@ -113,8 +126,9 @@ def validate(
     early or earlier. If the people have a column ``pair``, which names matched sets, only sets
     with both a case and a control count. Sampling weights are not used.
 
-    Two baselines are always scored. One is the sum of the sample's VAFs. The other is `chrs`, with
-    missing blood counts taken as normal, and lowest for those with no qualifying clone.
+    Two baselines are always scored. One is the sum of the sample's VAFs, of drivers and uncertain
+    variants. The other is `chrs`, with missing blood counts taken as normal, and lowest for those
+    with no qualifying clone.
 
     A model may withhold a score, as `Model.predict` does for NPM1 and FLT3-ITD. That is a warning
     and no reassurance, so a missing score ranks above every other.
@@ -235,7 +249,8 @@ def _score(name: str, model: Scorer, people: pd.DataFrame, variants: pd.DataFram
 
 
 def _summed_vafs(people: pd.DataFrame, variants: pd.DataFrame) -> pd.Series:
-    today = variants.merge(people[["person", "age"]])
+    possible = judge_calls(variants)["driver"].fillna(True)
+    today = variants[possible].merge(people[["person", "age"]])
     return today.groupby("person")["vaf"].sum().reindex(people["person"], fill_value=0)
 
 
