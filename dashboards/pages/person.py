@@ -90,7 +90,7 @@ def _assess_typed(
     about = read_form(io.read_people, {"person": "1", **dict(details)}, _DETAILS)
     known = about.drop(columns="person").iloc[0].to_dict() if details else {}
     if calls.empty:
-        known.setdefault("age", calls.attrs["ages"][-1])
+        known.setdefault("age", max(calls.attrs["ages"]))
     return combined.assess(calls, {"sex": sex, **known}, person=name, depth=depth, years=1)
 
 
@@ -185,12 +185,12 @@ def _result(
         if pd.notna(page.about.get(key))
     ]
     findings = page.findings.set_axis(["Question", "Answer", "Model and cohort"], axis=1)
-    variants = "Variants, with 90% intervals"
+    variants = "Variants, with 90% intervals" if page.growth else "Variants"
     tables = {"Findings": findings, variants: page.variants}
     return ui.Result(
         answer=_answer(page),
         source=f"{source} Blood counts: {', '.join(counts)}." if counts else source,
-        cautions=[*cautions, *_gaps(page)],
+        cautions=cautions,
         figures=figures,
         tables=filled(tables),
         downloads={"Findings": _named(findings, page), variants: _named(_numbers(page), page)},
@@ -198,33 +198,26 @@ def _result(
 
 
 def _answer(page: combined.Assessment) -> str:
-    present = page.drivers[page.drivers["counted"] & (page.drivers["vaf"] > 0)]
-    said = f"Person {page.heading}, has {_names(present) or 'no driver mutation'}."
+    none = "no driver mutation" + " at the latest test" * bool(page.drivers["vaf"].eq(0).any())
+    said = f"Person {page.heading}, has {_names(page.present) or none}."
+    if page.alert:
+        return f"{page.alert} {said}"
     if page.growth is not None and len(growing := page.growth.clones.query("growing")):
         growing = growing.sort_values("fitness", ascending=False)
         said += f" {_names(growing)} {'is' if len(growing) == 1 else 'are'} growing."
-    risk = page.findings.set_index("question")["answer"]["What is the risk of AML?"]
+    answers = page.findings.set_index("question")["answer"]
+    risk = answers["What is the risk of AML?"]
     if page.risk is None:
-        return f"{said} The risk of AML {risk[0].lower()}{risk[1:]}"
-    return f"{said} The risk of AML is {risk}"
+        parts = [said, f"The risk of AML {risk[0].lower()}{risk[1:]}", page.notes]
+    else:
+        parts = [said, f"The risk of AML is {risk}"]
+    chrs = answers["What is the CHRS?"] if pd.notna(page.chrs["best"]) else ""
+    return " ".join(filter(None, [*parts, chrs]))
 
 
 def _names(table: pd.DataFrame) -> str:
     names = (table["gene"] + " " + table["variant"]).astype(str).str.removesuffix(" unnamed")
     return listed(list(names), most=4)
-
-
-def _gaps(page: combined.Assessment) -> list[str]:
-    """Name the variants that some visit omits, which the user may have meant as not found."""
-    if page.growth is None:
-        return []
-    ages = page.growth.visits.groupby(["gene", "variant"], sort=False)["age"].nunique()
-    names = [" ".join(name) for name in ages.index[ages < page.growth.visits["age"].nunique()]]
-    said = (
-        f"Not listed at every visit, and taken as untested there: {listed(names, most=4)}. Give a "
-        "VAF of 0% where a test looked and found none."
-    )
-    return [said] * bool(names)
 
 
 def _numbers(page: combined.Assessment) -> pd.DataFrame:
@@ -240,7 +233,8 @@ def tabs() -> tuple[ui.Tab, ui.Tab]:
     by_hand = {
         "visits": ui.Lines(
             "Visits, one to a line",
-            "Age, then each gene, change and VAF in %. Use 0% for tested and not found.",
+            "Age, then each gene, change and VAF in %. What a line omits was not found, unless "
+            "you add it as in TP53 not tested.",
             value=EXAMPLE["visits"],
             placeholder=_LINE,
         ),

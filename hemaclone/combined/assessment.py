@@ -12,11 +12,12 @@ from hemaclone.text import NOTICE, Displayed, listed, percent
 NAME = ["gene", "variant"]
 HORIZON = 10
 """The years that every risk here covers."""
+NOT_COVERED = "No model of healthy carriers covers this person."
 _MOST_NAMED = 3
 _LONGEST_WAIT = 20  # years
 _CHRS = "Clonal haematopoiesis risk score"
+_DRIVER_LIST = "The list of Jaiswal et al. (2017) and Vlasschaert et al. (2023), with additions."
 _percent = partial(percent, figures=2)
-_COUNTS = {"rdw": "RDW", "mcv": "MCV"}
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -28,20 +29,28 @@ class Assessment(Displayed):
     about
         ``person``, ``age``, ``sex`` and any blood counts.
     drivers
-        `risk.curate_drivers` for each variant, with its last ``vaf``. Those ``counted`` enter the
-        risk and CHRS: drivers, and undecided variants in a gene that the risk model knows.
+        Each variant as in `risk.Carriers.clones`, largest first. Those ``counted`` enter the risk
+        and CHRS, if their ``vaf`` at the latest test is above 0.
+    alert
+        What an NPM1 mutation or FLT3-ITD signifies. With one, no model is applied.
+    notes, last_test
+        `risk.Carriers.notes`, and the age at the latest test.
     growth, forecast, follow_up
-        `fitness.fit`'s result, its forecast for each year from today, and its waits for a retest.
+        `fitness.fit`'s result, its forecast for each year from today, and its waits for a retest,
+        for the clones that are present at the latest test.
     risk, chrs
         The person's rows of `risk.Model.predict` and `risk.chrs`.
     outlook
         The ten-year risk at each later age of the forecast, if alive and free of AML then.
     unfitted
-        Why there is no ``growth``, if the variants are the reason.
+        Why there is no ``growth``, if there is none.
     """
 
     about: pd.Series
     drivers: pd.DataFrame
+    alert: str
+    notes: str
+    last_test: float
     growth: fitness.Result | None
     forecast: pd.DataFrame | None
     risk: pd.Series | None
@@ -50,6 +59,11 @@ class Assessment(Displayed):
     follow_up: pd.DataFrame | None
     depth: float
     unfitted: str
+
+    @property
+    def present(self) -> pd.DataFrame:
+        """The rows of ``drivers`` that enter the risk."""
+        return self.drivers[self.drivers["counted"] & (self.drivers["vaf"] > 0)]
 
     @cached_property
     def clones(self) -> pd.DataFrame:
@@ -81,7 +95,7 @@ class Assessment(Displayed):
         again = "The same growth model (SardiNIA)"
         pool = f", with {self.growth.pool_size:,.0f} stem cells" if self.growth else ""
         parts = {
-            "Which are drivers?": (_drivers(self), "The eight rules of Abelson et al. (2018)."),
+            "Which are drivers?": (_drivers(self), _DRIVER_LIST),
             "Which are growing?": (_lacks_growth(self) or _growing(self), growth),
             "When did they arise?": (
                 _lacks_growth(self) or _onset(self),
@@ -93,15 +107,18 @@ class Assessment(Displayed):
                 "sure.",
             ),
             "What is the risk of AML?": (
-                _lacks_risk(self) or _risk(self),
+                self.alert or _lacks_risk(self) or _risk(self),
                 f"Model from {risk.pretrained().cohort}, anchored to UK incidence and mortality.",
             ),
             "How might that change?": (
-                _lacks_risk(self) or _outlook(self),
+                NOT_COVERED if self.alert else _lacks_risk(self) or _outlook(self),
                 "The SardiNIA forecast in the EPIC risk model, with the uncertainty of both. The "
                 "pair has not been validated together.",
             ),
-            "What is the CHRS?": (_chrs(self), risk.CHRS_NOTE.replace("CHRS", _CHRS, 1)),
+            "What is the CHRS?": (
+                risk.describe_chrs(self.chrs),
+                risk.CHRS_NOTE.replace("CHRS", _CHRS, 1),
+            ),
             "When to test again?": (
                 _lacks_growth(self) or _retest(self),
                 f"{again}, at 80% power if the clone follows its median forecast.",
@@ -114,9 +131,9 @@ class Assessment(Displayed):
     def variants(self) -> pd.DataFrame:
         """A row for each variant, written out for reading."""
         table = self.clones
-        verdict = table["driver"].astype(object).map({True: "yes", False: "no"}).fillna("undecided")
+        verdict = table["driver"].astype(object).map({True: "yes", False: "no"}).fillna("uncertain")
         vafs = table["vaf"].map(_percent).mask(table["vaf"] == 0, "not detected")
-        columns = {"Variant": table["name"], "Driver": verdict, "VAF": vafs}
+        columns = {"Variant": table["name"], "Driver": verdict, "Why": table["reason"], "VAF": vafs}
         if self.forecast is not None and self.follow_up is not None:
             age = self.forecast["age"].max()
             written = {
@@ -165,21 +182,20 @@ class Assessment(Displayed):
 
     def __repr__(self) -> str:
         lines = [f"{q}\n  {answer}\n  [{model}]" for q, answer, model in self.findings.to_numpy()]
-        return "\n".join([f"Person {self.heading}. {NOTICE}", *lines])
+        return "\n".join([*self._opening(), *lines])
 
     def _shown(self) -> list[str | pd.DataFrame]:
         said = [f"{q} {answer} [{model}]" for q, answer, model in self.findings.to_numpy()]
-        return [
-            f"Person {self.heading}. {NOTICE}",
-            *said,
-            *[self.variants] * bool(len(self.drivers)),
-        ]
+        return [*self._opening(), *said, *[self.variants] * bool(len(self.drivers))]
+
+    def _opening(self) -> list[str]:
+        return [*filter(None, [self.alert]), f"Person {self.heading}. {NOTICE}"]
 
 
 def _lacks_growth(page: Assessment) -> str:
     if page.drivers.empty:
         return "There are no variants."
-    return "" if page.growth else page.unfitted or "Needs the age at each test."
+    return page.unfitted
 
 
 def _lacks_risk(page: Assessment) -> str:
@@ -188,20 +204,15 @@ def _lacks_risk(page: Assessment) -> str:
 
 
 def _drivers(page: Assessment) -> str:
-    is_absent = page.clones["vaf"] == 0
-    table, absent = page.clones[~is_absent], page.clones[is_absent]
-    undecided, counted = table["driver"].isna(), table["counted"]
+    table = page.clones
+    is_found, is_sure = table["vaf"] > 0, table["verdict"] == "driver"
     groups = {
-        "Drivers: {}.": counted & ~undecided,
-        "Possible drivers, and counted as such: {}.": counted & undecided,
-        "Undecided, outside the risk model's genes, and not counted: {}.": ~counted & undecided,
-        "Not drivers: {}.": ~counted & ~undecided,
+        "Drivers: {}.": is_found & is_sure,
+        "Uncertain, and counted as drivers: {}.": is_found & table["counted"] & ~is_sure,
+        "Not drivers: {}.": is_found & ~table["counted"],
+        "Not detected at the last test: {}.": ~is_found,
     }
     said = [text.format(_names(table[rows], 6)) for text, rows in groups.items() if rows.any()]
-    if len(absent):
-        said.append(f"Not detected at the last test: {_names(absent, 6)}.")
-    if undecided.any():
-        said.append("Deciding needs a COSMIC count and population frequency for the exact change.")
     return " ".join(said) or "There are no variants."
 
 
@@ -264,34 +275,25 @@ def _forecast(page: Assessment) -> str:
 def _risk(page: Assessment) -> str:
     assert page.risk is not None
     estimate, lower, upper, population = page.risk[["risk", "lower", "upper", "population"]]
-    last = page.growth.visits["age"].max() if page.growth else page.about["age"]
+    last = page.last_test
     stale = [f"the last test was at {last:.0f}"] * bool(page.about["age"] > last + 1)
     cautions = "; ".join(filter(None, [page.risk["flags"], *stale]))
-    return (
+    said = (
         f"{_percent(estimate)} within {HORIZON} years (90% interval {_percent(lower)} to "
         f"{_percent(upper)}), against {_percent(population)} for others of this age and sex."
-    ) + (cautions and f" Caution: {cautions}.")
+    )
+    return " ".join(filter(None, [said, page.notes, cautions and f"Caution: {cautions}."]))
 
 
 def _outlook(page: Assessment) -> str:
     if page.outlook is None:
-        return page.unfitted or "There is no driver to forecast."
+        return page.unfitted if len(page.present) else "There is no driver to forecast."
     age, *estimate, population = page.outlook.iloc[-1]
     oldest = risk.pretrained().ages[1]
     return (
         f"If alive and free of AML at {age:.0f}, the {HORIZON}-year risk would then be "
         f"{_interval(*estimate)}, against {_percent(population)}."
     ) + f" The risk model has seen no one over {oldest:.0f}." * bool(age > oldest)
-
-
-def _chrs(page: Assessment) -> str:
-    score, group, best, worst, missing = page.chrs[["score", "group", "best", "worst", "missing"]]
-    if pd.isna(best):
-        return "It does not apply: there is no driver at a VAF of 2% or more."
-    if pd.notna(score):
-        return f"{score:g}, which is {group} risk."
-    needs = listed([_COUNTS.get(name, name) for name in missing.split(", ")])
-    return f"From {best:g} to {worst:g}, which is {group} risk. Needs {needs}."
 
 
 def _retest(page: Assessment) -> str:

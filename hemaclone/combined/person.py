@@ -9,14 +9,16 @@ import pandas as pd
 from scipy.sparse.csgraph import connected_components
 
 from hemaclone import fitness, io, risk
-from hemaclone.combined.assessment import HORIZON, NAME, Assessment
+from hemaclone.combined.assessment import HORIZON, NAME, NOT_COVERED, Assessment
 from hemaclone.parallel import Seed
 from hemaclone.text import listed, quoted
 from hemaclone.uncertainty import INTERVAL
 
 MOST_YEARS = 20
 UNNAMED = "unnamed"
-_SAME_DAY = 1  # years by which a stated age may trail a visit's, as when it is rounded down
+_SHOWN = [*NAME, "vaf", "last_seen", "driver", "verdict", "reason", "counted"]
+_USUAL_LIMIT = 0.02  # the VAF from which any test for clonal haematopoiesis reports a clone
+_MAY_BE_INHERITED = 0.4  # VAF
 
 
 def assess(
@@ -36,7 +38,7 @@ def assess(
     ----------
     variants
         Calls at one or more visits, as `io.read_variants` reads them. None, or no rows, means that
-        the person was sequenced and had none.
+        the person was sequenced and had none. `risk.read_carriers` says which of them count.
     people
         ``age``, ``sex`` and any blood counts, as a dict or a table for `io.read_people`. What
         it lacks is taken from the variant table's last visit.
@@ -56,30 +58,26 @@ def assess(
     1  DNMT3A   R882H    True
     """
     calls, about = _one_person(variants, people, person)
-    drivers = _drivers(calls)
-    counted = calls.merge(drivers.loc[drivers["counted"], NAME])
-    age, sex = about["age"].item(), about["sex"].item()
-
-    growth, unfitted = None, ""
-    seen = calls[calls.groupby(NAME)["vaf"].transform("max") != 0]
-    if len(calls) and seen.empty:
-        unfitted = "No variant was detected."
-    elif calls["age"].notna().any():
-        try:
-            with warnings.catch_warnings(action="ignore", category=io.SetAsideWarning):
-                growth = fitness.fit(seen, depth=depth, prior=fitness.pretrained(), rng=rng)
-        except io.InputError as error:  # such as only germline-like VAFs
-            unfitted = str(error)
-
-    today = risk.pretrained().predict(about, counted).iloc[0] if pd.notna(age) and sex else None
+    age, last = about["age"].item(), calls["age"].max()
+    if last > age + 1 or (carriers := risk.Carriers.of(about, calls)).has_later_test[0]:
+        raise io.InputError(
+            f"The age is given as {age:g}, but the last visit was at {last:.1f}. Give today's age, "
+            "or leave it out."
+        )
+    clones = _named(carriers)
+    growth, unfitted = _growth(carriers, clones, depth, rng)
+    is_described = about[["age", "sex"]].notna().all(axis=None)
     page = Assessment(
         about=about.iloc[0],
-        drivers=drivers,
+        drivers=clones[_SHOWN].reset_index(drop=True),
+        alert=carriers.alerts[0],
+        notes=carriers.notes[0],
+        last_test=carriers.readings["age"].max(),
         growth=growth,
         forecast=None,
-        risk=today,
+        risk=risk.pretrained().predict(carriers).iloc[0] if is_described else None,
         outlook=None,
-        chrs=risk.chrs(about, counted).iloc[0],
+        chrs=risk.chrs(carriers).iloc[0],
         follow_up=None,
         depth=depth,
         unfitted=unfitted,
@@ -97,7 +95,7 @@ def look_ahead(page: Assessment, *, years: int, depth: float, rng: Seed = 0) -> 
     ages = pd.DataFrame({"age": today + np.arange(years + 1)})
     targets = growth.clones[["person", *NAME]].merge(ages, how="cross")
     forecast, outlook = growth.forecast(targets, depth=depth), None
-    latest = page.drivers[page.drivers["counted"]]
+    latest = page.present
     if page.risk is not None and len(latest):
         outlook = _risk_along_forecast(growth, forecast, latest, page.about["sex"], depth, rng)
     return replace(
@@ -118,6 +116,36 @@ def example_person() -> tuple[pd.DataFrame, pd.DataFrame]:
         pd.DataFrame(rows, columns=["person", "age", *NAME, "vaf", "depth"]),
         pd.DataFrame([{"person": "made-up", "age": 72, "sex": "male", **counts}]),
     )
+
+
+def _growth(
+    carriers: risk.Carriers, clones: pd.DataFrame, depth: float, rng: Seed
+) -> tuple[fitness.Result | None, str]:
+    """Fit the clones that are present at the latest test, or say why that cannot be done.
+
+    A test that does not list a variant had it below the person's smallest call, and below 2%.
+    """
+    is_passenger = clones["verdict"].isin(["silent", "unlisted"])
+    is_somatic = clones["counted"] | (is_passenger & (clones["vaf"] < _MAY_BE_INHERITED))
+    followed, readings = clones[is_somatic & (clones["vaf"] > 0)], carriers.readings
+    if carriers.alerts[0]:
+        return None, NOT_COVERED
+    if followed.empty:
+        return None, "No clone is present at the latest test."
+    if readings["age"].isna().all():
+        return None, "Needs the age at each test."
+    limit = min(_USUAL_LIMIT, readings["vaf"][readings["vaf"] > 0].min(), readings["limit"].min())
+    readings = readings.assign(limit=readings["limit"].where(readings["listed"], limit))
+    calls = followed[["person", *NAME, "consequence", "chromosome"]].merge(
+        readings, left_index=True, right_on="clone"
+    )
+    calls = calls.drop(columns=["clone", "listed"]).assign(sex=carriers.people["sex"].item())
+    calls = calls.dropna(axis=1, how="all")
+    try:
+        with warnings.catch_warnings(action="ignore", category=io.SetAsideWarning):
+            return fitness.fit(calls, depth=depth, prior=fitness.pretrained(), rng=rng), ""
+    except io.InputError as error:  # such as only VAFs above 0.5
+        return None, str(error)
 
 
 def _risk_along_forecast(
@@ -169,7 +197,7 @@ def _one_person(
     variants: io.Source | None, people: io.Source | Mapping[str, object] | None, person: str | None
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
     """Return the person's calls and a row about them, each completed from the other."""
-    calls, about = pd.DataFrame(columns=["gene", "vaf"]), pd.DataFrame(index=[0])
+    calls, about = pd.DataFrame({"vaf": []}), pd.DataFrame(index=[0])
     if not (variants is None or (isinstance(variants, pd.DataFrame) and variants.empty)):
         calls = io.read_variants(variants, require=["gene", "vaf"], keep_others=True)
     if isinstance(people, Mapping):
@@ -188,29 +216,15 @@ def _one_person(
             f"The table of people has {len(about)} rows that could be {quoted(name)}. It needs "
             "exactly one, named as in the variants."
         )
-    calls = calls.reindex(columns=calls.columns.union(["age", "variant", "sex"], sort=False))
-    if calls["gene"].isna().any() or (len(calls) and calls["vaf"].isna().all()):
-        raise io.InputError(f"A variant of {quoted(name)} has no gene or no VAF. Fill it in.")
+    calls = calls.reindex(columns=calls.columns.union(["age", "sex"], sort=False))
     about = about.reindex(columns=about.columns.union(["age", "sex"], sort=False))
 
     sexes = sorted({*about["sex"].dropna(), *calls["sex"].dropna()})
     if len(sexes) > 1:
         raise io.InputError(f"{quoted(name)} is given as both female and male. Correct one.")
     age = about["age"].fillna(calls["age"].astype(float).max()).item()
-    if calls["age"].isna().all():
-        readings = [calls[each].nunique() for each in ("sample", "visit") if each in calls]
-        if max([*readings, *calls.groupby(NAME)["vaf"].nunique()], default=0) > 1:
-            raise io.InputError("The variants come from several visits. Give the age at each.")
-        calls["age"] = age
-    elif calls["age"].isna().any():
-        raise io.InputError(f"Some calls of {quoted(name)} have no age. Fill it in.")
-    elif calls["age"].max() > age + _SAME_DAY:
-        raise io.InputError(
-            f"The age is given as {age:g}, but the last visit was at {calls['age'].max():.1f}. "
-            "Give today's age, or leave it out."
-        )
     known = {"person": name, "sex": sexes[0] if sexes else None}
-    calls = calls.assign(**known, variant=_named(calls))
+    calls = calls.assign(**known)
     return calls, about.assign(**known, age=age).combine_first(_last_counts(calls))
 
 
@@ -223,17 +237,20 @@ def _last_counts(calls: pd.DataFrame) -> pd.DataFrame:
     return io.read_people(row).filter([field.name for field in io.common.BLOOD_COUNTS])
 
 
-def _named(calls: pd.DataFrame) -> pd.Series:
-    """Name the changes that have no name, so that two in one gene are not taken for replicates."""
-    unnamed = calls[calls["variant"].isna()]
-    number = unnamed.groupby(["gene", "age"], dropna=False).cumcount() + 1
-    if (number > 1).any() and calls["age"].nunique() > 1:
+def _named(carriers: risk.Carriers) -> pd.DataFrame:
+    """Return the clones, largest first, with a name for each change that has none."""
+    clones = carriers.clones.sort_values("vaf", ascending=False, kind="stable")
+    unnamed = clones["gene"][clones["variant"].isna()]
+    if unnamed.empty:
+        return clones
+    number = unnamed.groupby(unnamed).cumcount() + 1
+    if (number > 1).any() and carriers.readings["age"].nunique() > 1:
         raise io.InputError(
-            f"{unnamed['gene'][number.idxmax()]} has two variants with no name, which cannot be "
+            f"{unnamed[number.idxmax()]} has two variants with no name, which cannot be "
             "followed from visit to visit. Give each its protein change."
         )
     names = number.map(lambda n: UNNAMED if n == 1 else f"{UNNAMED} {n}")
-    return calls["variant"].astype(object).where(calls["variant"].notna(), names)
+    return clones.assign(variant=names.combine_first(clones["variant"].dropna().astype(object)))
 
 
 def _chosen(calls: pd.DataFrame, about: pd.DataFrame, person: str | None) -> str:
@@ -274,19 +291,3 @@ def _require_a_match(calls: pd.DataFrame, about: pd.DataFrame, name: str) -> Non
                 f"{listed([*map(quoted, strays)], most=4)}, not among the people. Spell each id "
                 "alike in both tables, add them there, or leave their variants out."
             )
-
-
-def _drivers(calls: pd.DataFrame) -> pd.DataFrame:
-    """Return a row for each variant, largest first, with its last VAF and its best verdict."""
-    columns = [*NAME, "vaf", "driver", "rule", "reason"]
-    if calls.empty:
-        return pd.DataFrame(columns=columns).assign(counted=pd.Series(dtype=bool))
-    curated = risk.curate_drivers(calls)
-    certainty = curated["driver"].astype(float).fillna(0.5)
-    verdicts = curated.iloc[certainty.argsort(kind="stable")].drop_duplicates(NAME, keep="last")
-    last = curated.sort_values("age", kind="stable").groupby(NAME)["vaf"].last()
-    table = verdicts.drop(columns="vaf").join(last, on=NAME)[columns]
-    # Leaving out a possible driver in a myeloid gene would understate the risk.
-    possible = table["gene"].isin(risk.pretrained().genes.index)
-    table["counted"] = table["driver"].fillna(possible).astype(bool)
-    return table.sort_values("vaf", ascending=False, ignore_index=True)

@@ -109,8 +109,9 @@ def read_visits(text: str) -> pd.DataFrame:
     """Read a line for each visit: an age, then mutations with their VAFs in percent.
 
     The columns are those of `read_mutations`, and ``age``. What is absent has a VAF of 0, and a
-    ``limit`` if it is typed as ``<1%``. A lone visit that found nothing has no rows, so
-    ``attrs["ages"]`` lists the age of each line.
+    ``limit`` if it is typed as ``<1%``. What is ``not tested`` has no VAF. A visit that found
+    nothing has a row with no gene. If none found anything there are no rows, so ``attrs["ages"]``
+    lists the age of each line.
 
     Examples
     --------
@@ -128,8 +129,9 @@ def read_visits(text: str) -> pd.DataFrame:
             visits.append(_visit(line))
         except InputError as error:
             raise error.at(row=number, row_word="line") from None
-    if len(visits) > 1 and any(calls.empty for _, calls in visits):
-        raise InputError("Where a test found nothing, list the other visits' variants at 0%.")
+    if any(len(calls) for _, calls in visits):
+        nothing = pd.DataFrame({"gene": [None], "variant": None, "vaf": 0.0, "consequence": None})
+        visits = [(age, nothing if calls.empty else calls) for age, calls in visits]
     calls = pd.concat([calls.assign(age=age) for age, calls in visits], ignore_index=True)
     calls.attrs["ages"] = [age for age, _ in visits]
     return _recorded(calls)
@@ -163,7 +165,7 @@ def _visit(line: str) -> tuple[float, pd.DataFrame]:
     # A bare 0.5 on one line and a bare 2 on the next would be read as 50% and 2%.
     if any(each.vaf is not None and "%" not in each.entry for each in findings):
         raise InputError("Write each VAF as a percentage, with %.")
-    return age, _calls(findings)
+    return age, _calls(findings, unmeasured=("absent", "not tested"))
 
 
 def _entries(text: str) -> list[list[str]]:
@@ -228,11 +230,11 @@ def _is_change(word: str) -> bool:
     return bool(_CHANGE.fullmatch(word) and re.match(rf"(?i)c\.|{_KIND}|del|ins|[A-Z*]\d|$", name))
 
 
-def _calls(findings: list[Finding]) -> pd.DataFrame:
+def _calls(findings: list[Finding], unmeasured: tuple[str, ...] = ("absent",)) -> pd.DataFrame:
     if len(findings) > MOST_MUTATIONS:
         raise InputError(f"Type at most {MOST_MUTATIONS} mutations, not {len(findings)}.")
     for each in findings:
-        if each.vaf is None and each.state != "absent":
+        if each.vaf is None and each.state not in unmeasured:
             raise _unreadable(each.entry, "It does not end in a VAF. Give each its own VAF.")
         if (each.change or "").upper() == "LOH":
             raise _unreadable(each.entry, "A lost allele has no VAF. Leave it out.")
@@ -241,6 +243,7 @@ def _calls(findings: list[Finding]) -> pd.DataFrame:
         for each in findings
     ]
     calls = pd.DataFrame(rows, columns=["gene", "variant", "vaf", "consequence"])
+    calls.loc[[each.state == "not tested" for each in findings], "vaf"] = float("nan")
     if any(each.limit for each in findings):
         calls["limit"] = pd.Series([each.limit for each in findings], dtype=float)
     return calls.astype({"vaf": float})

@@ -2,6 +2,7 @@ from . import plots as plots
 from . import screening as screening
 from .clinical_score import CHRS_NOTE as CHRS_NOTE
 from .clinical_score import chrs as chrs
+from .clinical_score import describe_chrs as describe_chrs
 from .cohort import Cohort as Cohort
 from .cohort import control_weights as control_weights
 from .cox.arrays import ConvergenceError as ConvergenceError
@@ -37,6 +38,8 @@ from .paper.validation import expected_drivers as expected_drivers
 from .paper.validation import paper_auc as paper_auc
 from .rates import UK_RATES as UK_RATES
 from .rates import Rates as Rates
+from .read.carriers import Carriers as Carriers
+from .read.carriers import read_carriers as read_carriers
 from .read.cohort import read_cohort as read_cohort
 from .score.held_out import HeldOut as HeldOut
 from .score.held_out import cross_validate as cross_validate

@@ -4,15 +4,15 @@ import numpy as np
 import pandas as pd
 
 from hemaclone import io
-from hemaclone.risk.drivers import clone_codes, is_silent, is_undated_series
-from hemaclone.text import listed, quoted
+from hemaclone.risk.read.carriers import Carriers, read_carriers
+from hemaclone.text import listed, percent
 from hemaclone.uncertainty import name_gaps
 
 CHRS_NOTE = (
-    "CHRS: Weeks et al., NEJM Evid 2023;2(5), doi:10.1056/EVIDoa2200310. Unverified: the points "
-    "come from secondary sources and have not been checked against the paper's table. It was "
-    "derived in UK Biobank, for people with a myeloid driver at a VAF of 2% or more, and it ranks "
-    "the risk of any myeloid neoplasm, not of AML alone."
+    "CHRS: Weeks et al., NEJM Evid 2023;2(5), doi:10.1056/EVIDoa2200310, from UK Biobank, for "
+    "people with a myeloid driver at a VAF of 2% or more. Its points, genes and bands agree with "
+    "two independent public implementations, and the ten-year risks are from one of them. The "
+    "paper's own table was not consulted."
 )
 """The score's source and limits, to be shown wherever it is."""
 
@@ -30,13 +30,19 @@ POINTS = {
 }
 """An item's points when it is present. An absent item scores 1."""
 
+TEN_YEAR_RISKS = {"low": 0.0067, "intermediate": 0.0783, "high": 0.522}
+"""The published incidence of any myeloid neoplasm in each band."""
+
+_BAND_TOPS = (9.5, 12)
 _MEASURES = ["age", "rdw", "mcv", "haemoglobin", "platelets", "neutrophils"]
+_NO_CLONE = "no qualifying mutation at a VAF of 2% or more"
+_SPELT = {"rdw": "RDW", "mcv": "MCV"}
 
 
-def chrs(people: io.Source, variants: io.Source) -> pd.DataFrame:
+def chrs(people: io.Source | Carriers, variants: io.Source | None = None) -> pd.DataFrame:
     """Score each person by the CHRS, which ranks the risk of any myeloid neoplasm.
 
-    **The points are unverified**: see `CHRS_NOTE`, which also gives the source and the limits.
+    `CHRS_NOTE` gives the source, and what the points have been checked against.
 
     The items are a lone DNMT3A mutation, a high-risk gene, two or more mutations, a VAF of 20%
     or more, RDW of 15% or more, MCV of 100 fL or more, cytopenia, and age of 65 or more.
@@ -45,119 +51,103 @@ def chrs(people: io.Source, variants: io.Source) -> pd.DataFrame:
 
     Parameters
     ----------
-    people
-        ``person``, and whichever are known of ``age``, ``sex`` and the blood counts.
-    variants
-        ``person``, ``gene`` and ``vaf``. Give myeloid drivers only: every call at a VAF of 2% or
-        more counts, unless it is silent. Of serial samples, the one nearest to the person's age
-        is scored, or the latest if they have no age. A variant whose VAF is empty there keeps its
-        last reading, and one that is below the limit of detection is absent.
+    people, variants
+        As for `read_carriers`, or its result alone. The clones that are present at the latest
+        test count, from a VAF of 2%.
 
     Returns
     -------
     DataFrame
         A row for each person, in order: ``score``, ``group``, ``status``, the ``best`` and
-        ``worst`` possible scores, the points for each item, the number of ``mutations`` counted,
-        and what is ``missing``. If a missing value could change the score there is none, and the
-        group is a range such as "low to intermediate". ``reason`` says why a score is absent.
+        ``worst`` possible scores, their bands' ten-year risks of any myeloid neoplasm
+        (``best_risk``, ``worst_risk``), the points for each item, the number of ``mutations``
+        counted, and what is ``missing``. If a missing value could change the score there is none,
+        and the group is a range such as "low to intermediate". NPM1 and FLT3-ITD get neither.
+        ``reason`` says why a score is absent.
 
     Examples
     --------
     >>> people = pd.DataFrame({"person": ["A"], "age": 70, "mcv": 90, "platelets": 120})
     >>> variants = pd.DataFrame({"person": ["A"], "gene": "SRSF2", "vaf": 0.25})
-    >>> chrs(people, variants)[["best", "worst", "group", "status", "missing"]]
-       best  worst                 group      status missing
-    0  11.5   13.0  intermediate to high  unverified     rdw
+    >>> chrs(people, variants)[["best", "worst", "group", "worst_risk", "missing"]]
+       best  worst                 group  worst_risk missing
+    0  11.5   13.0  intermediate to high       0.522     rdw
     """
-    persons = io.read_people(people, require=["person"]).set_index("person")
-    known = persons.reindex(columns=_MEASURES).astype("Float64")
-    is_male = persons.reindex(columns=["sex"])["sex"].astype("string") == "male"
-    calls = _qualifying(variants, known["age"].astype(float))
-    carriers = calls["person"]
-    count = carriers.value_counts().reindex(persons.index, fill_value=0)
+    carriers = read_carriers(people, variants)
+    table, clones = carriers.people, carriers.present
+    known = {name: np.full(len(table), table.get(name, np.nan), float) for name in _MEASURES}
+    sex = np.full(len(table), table.get("sex"), object)
+    row, gene, vaf = (clones[name].to_numpy() for name in ("row", "gene", "vaf"))
 
-    def carries(rows: pd.Series) -> np.ndarray:
-        return persons.index.isin(carriers[rows])
+    def carried(rows: np.ndarray | bool) -> np.ndarray:
+        return np.bincount(row[rows & (vaf >= MIN_VAF)], minlength=len(table))
 
-    is_anaemic = (known["haemoglobin"] < 12) | (is_male & (known["haemoglobin"] < 13))
-    items = pd.DataFrame(
-        {
-            "single_dnmt3a": (count == 1) & carries(calls["gene"] == "DNMT3A"),
-            "high_risk_gene": carries(calls["gene"].isin(HIGH_RISK_GENES)),
+    def points(unknown: bool) -> np.ndarray:
+        """Each item's points, if all that is unknown is abnormal, or if none is."""
+
+        def below(name: str, limit: float | np.ndarray) -> np.ndarray:
+            return np.where(np.isnan(known[name]), unknown, known[name] < limit)
+
+        def reaches(name: str, limit: float) -> np.ndarray:
+            return np.where(np.isnan(known[name]), unknown, known[name] >= limit)
+
+        is_male = np.where(pd.isna(sex), unknown, sex == "male")
+        is_anaemic = below("haemoglobin", np.where(is_male, 13, 12))
+        items = {
+            "single_dnmt3a": (count == 1) & (carried(gene == "DNMT3A") == 1),
+            "high_risk_gene": carried(np.isin(gene, HIGH_RISK_GENES)) > 0,
             "several_mutations": count >= 2,
-            "large_clone": carries(calls["vaf"] >= 0.2),
-            "high_rdw": known["rdw"] >= 15,
-            "high_mcv": known["mcv"] >= 100,
-            "cytopenia": is_anaemic | (known["platelets"] < 150) | (known["neutrophils"] < 1.8),
-            "aged_65": known["age"] >= 65,
+            "large_clone": carried(vaf >= 0.2) > 0,
+            "high_rdw": reaches("rdw", 15),
+            "high_mcv": reaches("mcv", 100),
+            "cytopenia": is_anaemic | below("platelets", 150) | below("neutrophils", 1.8),
+            "aged_65": reaches("age", 65),
         }
-    ).astype(float)
-    present, applies = pd.Series(POINTS), count > 0
-    points = 1 + items * (present - 1)
-    best = points.fillna(present.clip(upper=1)).sum(axis=1).where(applies)
-    worst = points.fillna(present.clip(lower=1)).sum(axis=1).where(applies)
-    low, high = _group(best), _group(worst)
+        given = [np.where(items[name], value, 1) for name, value in POINTS.items()]
+        return np.where(applies, given, np.nan)
 
-    lacks = known.isna().assign(sex=is_male.isna() & is_anaemic.isna())
-    lacks.loc[items["cytopenia"].notna(), ["haemoglobin", "platelets", "neutrophils", "sex"]] = (
-        False
-    )
-    lacks.loc[~applies] = False
-    reasons = ["no qualifying mutation at a VAF of 2% or more", "missing values"]
+    count, is_covered = carried(True), carriers.alerts == ""
+    applies = (count > 0) & is_covered
+    fewest, most = points(False), points(True)
+    best, worst = fewest.sum(axis=0), most.sum(axis=0)
+    items = dict(zip(POINTS, np.where(fewest == most, fewest, np.nan), strict=True))
+    bands = np.searchsorted(_BAND_TOPS, [best, worst])
+    low, high = np.array([*TEN_YEAR_RISKS], object)[bands]
+    risks = np.where(applies, np.array([*TEN_YEAR_RISKS.values()])[bands], np.nan)
+
+    lacks = {name: np.isnan(values) & applies for name, values in known.items()}
+    haemoglobin = known["haemoglobin"]
+    lacks["sex"] = pd.isna(sex) & applies & ~((haemoglobin < 12) | (haemoglobin >= 13))
+    for name in ("haemoglobin", "platelets", "neutrophils", "sex"):
+        lacks[name] &= np.isnan(items["cytopenia"])
+    reasons = [carriers.alerts, _NO_CLONE, "missing values"]
     return pd.DataFrame(
         {
-            "score": best.where(best == worst),
-            "group": low.where(low == high, low + " to " + high).where(applies, None),
-            "status": "unverified",
+            "person": table["person"].to_numpy(),
+            "score": np.where(best == worst, best, np.nan),
+            "group": np.where(applies, np.where(low == high, low, low + " to " + high), None),
+            "status": "cross-checked",
             "best": best,
             "worst": worst,
-            **points.where(applies, axis=0),
+            "best_risk": risks[0],
+            "worst_risk": risks[1],
+            **items,
             "mutations": count,
-            "missing": name_gaps(lacks),
-            "reason": np.select([~applies, best < worst], reasons, ""),
-        },
-        index=persons.index,
-    ).reset_index()
-
-
-def _group(score: pd.Series) -> pd.Series:
-    names = np.select([score <= 9.5, score <= 12], ["low", "intermediate"], "high")
-    return pd.Series(names, score.index, object)
-
-
-def _qualifying(variants: io.Source, ages: pd.Series) -> pd.DataFrame:
-    """One row for each mutation that counts."""
-    if isinstance(variants, pd.DataFrame) and not len(variants):
-        return pd.DataFrame(columns=["person", "gene", "vaf"])
-    calls = io.read_variants(variants, require=["person", "gene", "vaf"])
-    calls = calls.reindex(columns=calls.columns.union(["variant", "age"]))
-
-    def refuse(rows: pd.Series, fault: str) -> None:
-        if rows.any():
-            whose = listed([*map(quoted, calls["person"][rows].unique())], most=5)
-            raise io.InputError(f"The variants of {whose} {fault}")
-
-    refuse(~calls["person"].isin(ages.index), "match no one in the table of people. Add them.")
-    refuse(calls["gene"].isna(), "include one with no gene. Fill it in, or remove the row.")
-    # Where a variant was not tested, its last reading stands, or else its first.
-    calls = calls.assign(clone=clone_codes(calls)).sort_values("age", kind="stable")
-    calls["vaf"] = calls.groupby("clone")["vaf"].ffill().groupby(calls["clone"]).bfill()
-    refuse(calls["vaf"].isna(), "include one with no VAF. Fill it in.")
-    dated = calls.groupby("person")["age"].transform("count")
-    refuse(calls["age"].isna() & (dated > 0), "have ages in only some rows. Fill in the others.")
-    for name in calls.columns.intersection(["sample", "visit"]):
-        is_serial = calls.groupby("person")[name].transform("nunique") > 1
-        refuse(is_serial & (dated == 0), "come from several samples. Give their ages, or keep one.")
-    refuse(is_undated_series(calls), "include one with several VAFs. Give their ages, or keep one.")
-
-    gap = (calls["age"] - calls["person"].map(ages).fillna(io.common.OLDEST)).abs()
-    scored = calls["age"].where(gap == gap.groupby(calls["person"]).transform("min"))
-    is_scored = (dated == 0) | (calls["age"] == scored.groupby(calls["person"]).transform("max"))
-    refuse(
-        is_scored & (calls["age"] - calls["person"].map(ages) > 1),
-        "are from over a year after their age in the table of people. Keep only the variants of "
-        "the sample to be scored, or correct the age.",
+            "missing": name_gaps(pd.DataFrame(lacks)),
+            "reason": np.select([~is_covered, ~applies, best < worst], reasons, ""),
+        }
     )
-    calls = calls[is_scored & (calls["vaf"] >= MIN_VAF) & ~is_silent(calls)]
-    calls = calls.sort_values("vaf", ascending=False)
-    return calls.drop_duplicates("clone")
+
+
+def describe_chrs(row: pd.Series) -> str:
+    """Put a row of `chrs` into words, with its band's ten-year risk of any myeloid neoplasm."""
+    if pd.isna(row["best"]):
+        if row["reason"] == _NO_CLONE:
+            return "CHRS applies only with a driver at a VAF of 2% or more."
+        return "CHRS is a score for healthy carriers, and does not apply."
+    risks = " to ".join(dict.fromkeys(map(percent, row[["best_risk", "worst_risk"]])))
+    band = f"{row['group']} risk: {risks} for any myeloid neoplasm within 10 years."
+    if pd.notna(row["score"]):
+        return f"CHRS is {row['score']:g}, {band}"
+    needs = listed([_SPELT.get(name, name) for name in row["missing"].split(", ")])
+    return f"CHRS is from {row['best']:g} to {row['worst']:g}, {band} A score needs {needs}."

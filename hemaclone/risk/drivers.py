@@ -121,12 +121,6 @@ def clone_codes(calls: pd.DataFrame) -> pd.Series:
     return names.groupby(["person", "gene", "variant", repeat], dropna=False).ngroup()
 
 
-def is_undated_series(calls: pd.DataFrame) -> pd.Series:
-    """Whether each call is of a variant with several VAFs, and no age to tell which is current."""
-    undated = calls["vaf"].where(calls["age"].isna()) if "age" in calls else calls["vaf"]
-    return undated.groupby(clone_codes(calls)).transform("nunique") > 1
-
-
 def distinct_changes(calls: pd.DataFrame) -> tuple[np.ndarray, list[tuple[str, str, str]]]:
     """A code for each row, and each code's gene, change and consequence, with "" for missing."""
     names = ("gene", "variant", "consequence")

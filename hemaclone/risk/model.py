@@ -1,20 +1,22 @@
 """The default model of a person's absolute risk, and the one that comes with the package."""
 
 import os
+import warnings
 from dataclasses import dataclass, replace
 from functools import cache
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy.sparse import csr_array
 
 from hemaclone import io, saved
 from hemaclone.birth_death import Floats
 from hemaclone.risk import screening
 from hemaclone.risk.hazard import ageing, competing_risk, hazard_ratio, hazards, saturate
 from hemaclone.risk.rates import Rates
-from hemaclone.risk.read.carriers import read_carriers
-from hemaclone.text import NOTICE, Displayed
+from hemaclone.risk.read.carriers import Carriers, read_carriers
+from hemaclone.text import NOTICE, Displayed, counted, quoted
 from hemaclone.uncertainty import HAZARD_INTERVAL, INTERVAL
 
 ANY_OTHER = "any other"
@@ -88,23 +90,22 @@ class Model(Displayed):
         return table.join(self.genes).sort_values("hazard_ratio", ascending=False)
 
     def predict(
-        self, people: io.Source, variants: io.Source | None = None, *, years: float = 10
+        self, people: io.Source | Carriers, variants: io.Source | None = None, *, years: float = 10
     ) -> pd.DataFrame:
         """Give each person's chance of AML within ``years``, with death as a competing risk.
 
         Parameters
         ----------
-        people
-            ``person``, ``age`` and ``sex``. Someone with no variant is taken to have been
-            sequenced and to have none.
-        variants
-            ``person``, ``gene`` and ``vaf`` of driver mutations. Only a gene's largest counts.
+        people, variants
+            As for `read_carriers`, with each person's ``age`` and ``sex``; or its result alone.
+            Of the clones present at the latest test, each gene's largest counts.
 
         Returns
         -------
         The people in their order, with ``risk`` and its 90% interval (``lower``, ``upper``), the
-        ``population`` risk at that age and sex, and ``flags``, which says in words where the
-        model is extrapolating. A gene that it never saw counts as an average driver.
+        ``population`` risk at that age and sex, ``flags``, which says where the model is
+        extrapolating, and `Carriers.notes`. A gene that the model never saw counts as an average
+        driver. With NPM1 or FLT3-ITD the risk is missing, and ``flags`` says why.
 
         Examples
         --------
@@ -114,39 +115,52 @@ class Model(Displayed):
         >>> bool(result["population"] < result["lower"] < result["risk"] < 0.25)
         True
         """
-        table, clones = read_carriers(people, variants)
+        carriers = to_be_scored(people, variants)
+        table, clones = carriers.people, carriers.largest
         age, sex = table["age"].to_numpy(), table["sex"].to_numpy()
-        summaries = []
+        row, gene, vaf = (clones[name].to_numpy() for name in ("row", "gene", "vaf"))
+        summaries, totals = [], []
         for start in range(0, len(table), _PEOPLE_AT_ONCE):
             part = slice(start, start + _PEOPLE_AT_ONCE)
-            theirs = clones[clones["row"].between(start, part.stop - 1)]
-            scores = np.zeros((len(age[part]), len(self.level)))
-            np.add.at(scores, theirs["row"] - start, self.log_ratios(theirs["gene"], theirs["vaf"]))
-            draws = self.risk(age[part], sex[part], scores, years)
-            summaries.append([draws[:, 0], *np.quantile(draws[:, 1:], INTERVAL, axis=1)])
-        risk, lower, upper = np.concatenate(summaries, axis=1)
-        flags = [*self._flag_clones(clones).items(), *self._flag_people(table, clones)]
-        joined = pd.DataFrame(flags, columns=["row", "flag"]).query("flag != ''").groupby("row")
+            theirs = slice(*np.searchsorted(row, [part.start, part.stop]))
+            owners = csr_array(
+                (np.ones(len(row[theirs])), (row[theirs] - start, np.arange(len(row[theirs])))),
+                (len(age[part]), len(row[theirs])),
+            )
+            scores = owners @ self.log_ratios(gene[theirs], vaf[theirs])
+            summaries.append(self._risk_and_interval(age[part], sex[part], scores, years))
+            totals.append(scores[:, 0].copy())
+        is_covered = carriers.alerts == ""
+        risk, lower, upper = np.where(is_covered, np.concatenate(summaries, axis=1), np.nan)
+        flags = self._flag_people(carriers, np.concatenate(totals))
         return table[["person", "age", "sex"]].assign(
             risk=risk,
             lower=lower,
             upper=upper,
             population=self.rates.risk(age, sex, years),
-            flags=joined["flag"].agg("; ".join).reindex(table.index, fill_value=""),
+            flags=np.where(is_covered, flags, carriers.alerts),
+            notes=carriers.notes,
         )
 
-    def contributions(self, people: io.Source, variants: io.Source) -> pd.DataFrame:
+    def contributions(
+        self, people: io.Source | Carriers, variants: io.Source | None = None
+    ) -> pd.DataFrame:
         """Show by how much each mutated gene multiplies its carrier's hazard.
 
         Returns
         -------
         ``person``, ``gene``, its largest ``vaf``, the ``hazard_ratio`` with its 95% interval, and
-        a ``flag`` where the model is extrapolating.
+        a ``flag`` where the model is extrapolating. Someone whom `predict` gives no risk has no
+        ratios either.
         """
-        table, clones = read_carriers(people, variants)
-        named = clones.join(table["person"], on="row")[["person", "gene", "vaf"]]
+        carriers = to_be_scored(people, variants)
+        clones = carriers.largest
+        alerts = carriers.alerts[clones["row"]]
         ratios = _ratios(self.log_ratios(clones["gene"], clones["vaf"]))
-        return named.assign(**ratios, flag=self._flag_clones(clones).to_numpy())
+        return clones[["person", "gene", "vaf"]].assign(
+            **{name: np.where(alerts == "", values, np.nan) for name, values in ratios.items()},
+            flag=np.where(alerts == "", self._flag_clones(clones), alerts),
+        )
 
     def screening(self, *, years: int = 10, sex: str | None = None) -> pd.DataFrame:
         """Show what sequencing everyone of an age would find. See `screening.yields`."""
@@ -173,39 +187,60 @@ class Model(Displayed):
 
     def risk(self, age: Floats, sex: np.ndarray, scores: Floats, years: float) -> Floats:
         """Return absolute risks from sums of `log_ratios`, with a row per person."""
+        ratio = self._against_population(age, sex, scores, years)
+        return competing_risk(*hazards(self.rates, age, sex, years), ratio)
+
+    def _against_population(
+        self, age: Floats, sex: np.ndarray, scores: Floats, years: float
+    ) -> Floats:
         if not 0 < years <= LONGEST:
             raise ValueError(f"years must be above 0 and at most {LONGEST}, not {years}.")
         older = ageing(self.rates, np.clip(age, *self.ages), sex, years)[:, None]
-        ratio = hazard_ratio(scores, self.ceiling) / np.exp(self.level + self.slope * older)
-        return competing_risk(*hazards(self.rates, age, sex, years), ratio)
+        return hazard_ratio(scores, self.ceiling) / np.exp(self.level + self.slope * older)
 
-    def _flag_clones(self, clones: pd.DataFrame) -> pd.Series:
-        seen = self.genes.reindex(clones["gene"]).itertuples()
-        flags = []
-        for gene, vaf in zip(seen, clones["vaf"], strict=True):
-            if np.isnan(gene.carriers):
-                flag = "is not in the training data, and counts as an average driver"
-            elif vaf > gene.largest_vaf:
-                flag = f"is above its largest VAF in the training data, {gene.largest_vaf:.1%}"
-            elif vaf < self.genes["smallest_vaf"].min():
-                flag = "is below the smallest VAF in the training data"
-            elif gene.carriers < 5:
-                flag = "has fewer than 5 carriers in the training data"
-            else:
-                flag = ""
-            flags.append(flag and f"{gene.Index} {flag}")
-        return pd.Series(flags, clones["row"], dtype=object)
+    def _risk_and_interval(
+        self, age: Floats, sex: np.ndarray, scores: Floats, years: float
+    ) -> list[Floats]:
+        """Risk rises with the ratio, so each quantile needs only the resamples on either side."""
+        ratio = self._against_population(age, sex, scores, years)
+        ratio[:, 1:].sort()
+        place = 1 + np.multiply(INTERVAL, ratio.shape[1] - 2)
+        needed = np.r_[0, np.floor(place), np.ceil(place)].astype(int)
+        risks = competing_risk(*hazards(self.rates, age, sex, years), ratio[:, needed])
+        below, above = risks[:, 1:3], risks[:, 3:]
+        return [risks[:, 0], *(below + place % 1 * (above - below)).T]
 
-    def _flag_people(self, table: pd.DataFrame, clones: pd.DataFrame) -> list[tuple[int, str]]:
+    def _flag_clones(self, clones: pd.DataFrame) -> np.ndarray:
+        gene, vaf = clones["gene"].to_numpy(object), clones["vaf"].to_numpy()
+        seen = self.genes.index.get_indexer(gene)
+        carriers, largest = (self.genes[name].to_numpy() for name in ("carriers", "largest_vaf"))
+        above = [f" is above its largest VAF in the training data, {top:.1%}" for top in largest]
+        cases = [
+            (seen < 0, " is not in the training data, and counts as an average driver"),
+            (vaf > largest[seen], np.array(above, object)[seen]),
+            (
+                vaf < self.genes["smallest_vaf"].min(),
+                " is below the smallest VAF in the training data",
+            ),
+            (carriers[seen] < 5, " has fewer than 5 carriers in the training data"),
+        ]
+        flags = np.full(len(gene), "", object)
+        for rows, words in reversed(cases):
+            flags[rows] = (gene + words)[rows]
+        return flags
+
+    def _flag_people(self, carriers: Carriers, scores: Floats) -> np.ndarray:
         youngest, oldest = self.ages
-        outside = table.index[~table["age"].between(youngest, oldest)]
-        scores = pd.Series(self.estimate().log_ratios(clones["gene"], clones["vaf"])[:, 0])
-        totals = scores.groupby(clones["row"].to_numpy()).sum()
-        beyond = totals.index[totals > np.log(self.ceiling[0] / 2)]
-        return [
+        outside = np.flatnonzero(~carriers.people["age"].between(youngest, oldest))
+        beyond = np.flatnonzero(scores > np.log(self.ceiling[0] / 2))
+        flags = np.full(len(scores), "", object)
+        for row, flag in [
+            *zip(carriers.largest["row"], self._flag_clones(carriers.largest), strict=True),
             *((row, f"the training ages are {youngest:.0f} to {oldest:.0f}") for row in outside),
             *((row, "these clones are at the limit of what the cohort measures") for row in beyond),
-        ]
+        ]:
+            flags[row] = "; ".join(filter(None, [flags[row], flag]))
+        return flags
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the model as JSON."""
@@ -240,6 +275,22 @@ class Model(Displayed):
             f"AML risk model from {self.cohort}. A gene has half its greatest effect at a VAF of "
             f"{self.half_vaf[0]:.0%}. {self.held_out} {NOTICE}"
         )
+
+
+def to_be_scored(people: io.Source | Carriers, variants: io.Source | None) -> Carriers:
+    """Return carriers who all have an age and a sex, with a warning of calls that do not count."""
+    carriers = read_carriers(people, variants, require=["age", "sex"])
+    for name in ("age", "sex"):
+        if (lacks := pd.isna(carriers.people.get(name, [None]))).any():
+            who = quoted(carriers.people["person"].iloc[lacks.argmax()])
+            raise io.InputError(f"Person {who} has no {name}, on which risk depends. Fill it in.")
+    if carriers is not people and (left_out := (~carriers.clones["counted"]).sum()):
+        message = (
+            f"Left out {counted(left_out, 'variant')} as no driver, such as a synonymous, "
+            "non-coding or germline one. risk.read_carriers gives each reason."
+        )
+        warnings.warn(message, io.SetAsideWarning, stacklevel=3)
+    return carriers
 
 
 def _ratios(logs: Floats) -> dict[str, Floats]:

@@ -29,7 +29,7 @@ def test_the_numbers_are_those_of_the_separate_analyses(page):
     pd.testing.assert_frame_equal(page.follow_up, growth.follow_up(1000))
     pd.testing.assert_series_equal(page.risk, risk.pretrained().predict(ABOUT, VARIANTS).iloc[0])
     pd.testing.assert_series_equal(page.chrs, risk.chrs(ABOUT, VARIANTS).iloc[0])
-    assert page.drivers["rule"].tolist() == risk.curate_drivers(VARIANTS)["rule"][[0, 3]].tolist()
+    assert page.drivers["reason"].tolist() == risk.call_drivers(VARIANTS)["reason"][[0, 3]].tolist()
 
 
 def test_one_clones_outlook_is_the_risk_at_its_forecast_but_less_sure():
@@ -58,7 +58,7 @@ def test_the_joint_interval_is_that_of_every_pairing_of_draws(page):
 def test_any_readings_give_ordered_risks(vafs, age):
     visits = {"gene": "TP53", "age": age - np.arange(len(vafs)), "vaf": vafs}
     page = combined.assess(pd.DataFrame(visits), {"sex": "female"}, years=3)
-    assert page.outlook.eval("0 < lower <= upper < 1").all()
+    assert page.outlook.eval("0 < lower <= upper < 1").all() if vafs[0] else page.outlook is None
     assert not page.findings["answer"].str.contains(r"\bnan\b").any()
 
 
@@ -80,7 +80,7 @@ def test_each_part_says_what_it_needs():
     aged = answers(once, {"age": 72})
     assert aged["Which are growing?"].startswith("Needs a second visit")
     assert aged["How might that change?"] == "Needs the person's sex."
-    assert "Needs RDW, MCV" in aged["What is the CHRS?"]
+    assert "A score needs RDW, MCV" in aged["What is the CHRS?"]
     assert "the last test was at 72" in answers(VARIANTS, MAN | {"age": 80}).iloc[4]
 
 

@@ -69,7 +69,8 @@ def test_an_old_symbol_works_typed_and_uploaded(typed, uploaded):
 def test_a_new_person_is_told_what_is_missing_or_left_over(typed):
     result = answered(typed, visits="60: TET2 Q916* 1%\n70: TET2 Q916* 9%, JAK2 V617F 1%")
     assert "made-up" not in result.answer + result.source
-    assert "still the example's" in result.cautions[0] and "JAK2 V617F" in result.cautions[1]
+    assert "still the example's" in result.cautions[0]
+    assert "With JAK2, a myeloproliferative neoplasm (MPN) is likelier" in result.answer
     assert not answered(typed, **dashboard._BLANK).tables
     assert "needs the person's sex" in answered(typed, visits="70: TET2 4%").answer
     answer = answered(typed, visits="70: none", sex="female").answer

@@ -19,17 +19,18 @@ def test_one_person():
     for years in (5, 10):
         row = risk.pretrained().predict(woman, io.read_mutations("TP53 12%"), years=years).iloc[0]
         assert f"{percent(row['lower'])} to {percent(row['upper'])}" in tab.result.answer
-    assert "a score needs RDW" in tab.result.answer
-    assert tab.result.cautions == ["Left out a silent change in TET2."]
+    assert "A score needs RDW" in tab.result.answer
+    assert "TET2 P652= does not count: a synonymous change" in tab.result.answer
     counts = {"haemoglobin": "13,5", "platelets": "90", "rdw": "16", "mcv": "90"}
     tab.set(counts=counts)
-    assert "CHRS (unverified) is 12: intermediate" in tab.result.answer
+    assert "CHRS is 12, intermediate risk: 7.83% for any myeloid" in tab.result.answer
     for bad in ("high", "400"):
         tab.set(counts=counts | {"rdw": bad})
         assert "rdw" in tab.error.lower()
     tab.set(counts={}, mutations="TP35 5%")
+    assert "TP53?" in tab.error
+    tab.set(mutations="PPM1D 5%")
     assert "not in the training data" in tab.result.cautions[0]
-    assert "knows TP53" in tab.result.cautions[1]
     tab.set(mutations="")
     assert "no driver mutation" in tab.result.answer
 
@@ -71,7 +72,7 @@ def test_a_silent_change_in_a_table_adds_no_risk():
     (full,) = tab.result.downloads.values()
     none = risk.pretrained().predict(people.PEOPLE)["risk"]
     assert list(full["risk_10y"]) == pytest.approx(list(none))
-    assert tab.result.cautions == ["Left out 3 synonymous or non-coding calls."]
+    assert tab.result.cautions == ["Left out 3 variants as no driver; see the notes."]
 
 
 def test_the_threshold_refits_once_and_loses_cases(monkeypatch):

@@ -80,7 +80,6 @@ def test_visits_are_read_as_people_type_them(text):
         ("66: TET2 0.5\n70: TET2 2", "line 1: Write each VAF as a percentage"),
         ("66: TET2 1% 70: TET2 2%", "line 1: Cannot read '70'"),
         ("66: R882H 0%", "line 1: Cannot read 'R882H 0%'"),
-        ("66: none\n70: TET2 2%", "at 0%"),
         ("66: TET2 1%\n" * 21, "at most 20"),
     ],
 )
@@ -92,6 +91,12 @@ def test_doubtful_visits_are_refused(text, message):
 def test_a_visit_that_found_nothing_keeps_its_age():
     calls = io.read_visits("72,5: none")
     assert calls.empty and calls.attrs["ages"] == [72.5]
+    calls = io.read_visits("66: none\n70: TET2 2%, TP53 not tested")[["age", "gene", "vaf"]]
+    assert calls.fillna("").to_numpy().tolist() == [
+        [66, "", 0],
+        [70, "TET2", 0.02],
+        [70, "TP53", ""],
+    ]
 
 
 def states(text):

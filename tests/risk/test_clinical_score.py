@@ -35,7 +35,9 @@ def score(*calls, **changes):
 )
 def test_points_and_boundaries(calls, changes, expected, group):
     row = score(*calls, **changes)
-    assert (row.score, row.group, row.status, row.missing) == (expected, group, "unverified", "")
+    assert (row.score, row.group, row.status, row.missing) == (expected, group, "cross-checked", "")
+    published = {"low": 0.0067, "intermediate": 0.0783, "high": 0.522}[group]
+    assert row.best_risk == row.worst_risk == published
 
 
 @given(st.sets(st.sampled_from(sorted({*WELL} - {"person"}))), st.sampled_from([11, 12.5, 14]))
@@ -72,7 +74,7 @@ def test_order_is_kept_and_one_sample_is_scored():
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        ({"person": ["A", "Z"]}, "'Z' match no one"),
+        ({"person": ["A", "Z"]}, "'Z', who is not among the people"),
         ({"vaf": [0.1, None]}, "no VAF"),
         ({"age": 70}, "over a year after"),
         ({"sample": ["s1", "s2"]}, "several samples"),

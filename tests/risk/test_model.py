@@ -80,7 +80,7 @@ def test_risk_rises_with_age(sex, years):
 
 
 @given(
-    st.sampled_from([*MODEL.genes.index, "NPM1"]),
+    st.sampled_from([*MODEL.genes.index, "PPM1D"]),
     st.floats(0.001, 1),
     st.floats(0.001, 1),
     st.floats(1, 110),
@@ -95,8 +95,8 @@ def test_risk_never_falls_with_vaf(gene, first, second, age):
 
 def test_what_lies_outside_the_training_data_is_flagged_and_counts():
     assert predict([("DNMT3A", 0.05)])["flags"] == ""
-    unknown = predict([("NPM1", 0.1)])
-    assert "NPM1 is not in the training data" in unknown["flags"]
+    unknown = predict([("PPM1D", 0.1)])
+    assert "PPM1D is not in the training data" in unknown["flags"]
     assert unknown["lower"] > predict([])["upper"]
     assert "above its largest VAF" in predict([("TP53", 0.2)])["flags"]
     assert "training ages" in predict([], age=20)["flags"]

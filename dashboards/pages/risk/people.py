@@ -1,7 +1,6 @@
 """The tabs that apply the shipped model: to one person as typed, or to a table of people."""
 
 from collections.abc import Callable
-from difflib import get_close_matches
 from typing import Any
 
 import pandas as pd
@@ -34,29 +33,28 @@ VARIANTS = pd.DataFrame(
     }
 )
 AGES = range(30, 96)
+_CHRS_COLUMNS = ["score", "group", "status", "best_risk", "worst_risk", "missing", "reason"]
 
 
 def at_every_age(
     sex: str, mutations: str | None, counts: tuple[tuple[str, str], ...]
 ) -> tuple[pd.DataFrame, ...]:
-    """The typed calls, each one's part, and by age the 5- and 10-year risks and CHRS.
+    """The clones that count, each gene's part, and by age the 5- and 10-year risks and CHRS.
 
     All ages cost little more than one, and the slider then has only to look its own up.
     """
     model = risk.pretrained()
-    typed = read_box("Driver mutations", io.read_mutations, mutations).assign(person="1")
-    row = {"person": "1", "age": AGES[0], "sex": sex, **dict(counts)}
-    person = read_form(io.read_people, row, CHRS_COUNTS)
-    calls = typed[~risk.is_silent(typed)]
+    typed = read_box("Driver mutations", io.read_mutations, mutations)
+    person = read_form(io.read_people, {"age": AGES[0], "sex": sex, **dict(counts)}, CHRS_COUNTS)
     ages = pd.DataFrame({"person": list(map(str, AGES)), "age": AGES})
-    people = ages.merge(person.drop(columns=["person", "age"]), how="cross")
-    theirs = ages[["person"]].merge(calls.drop(columns="person"), how="cross")
-    tables = [
-        *(model.predict(people, theirs, years=years) for years in (5, 10)),
-        risk.chrs(people, theirs),
-    ]
-    parts = model.contributions(person, calls) if len(calls) else calls
-    return typed, calls, parts, *(table.set_axis(AGES) for table in tables)
+    people = ages.merge(person.drop(columns="age"), how="cross")
+    carriers = risk.Carriers.of(people, ages.merge(typed, how="cross"))
+    tables = [*(model.predict(carriers, years=years) for years in (5, 10)), risk.chrs(carriers)]
+    clones, parts = (
+        table[table["person"] == str(AGES[0])].sort_values("vaf", ascending=False)
+        for table in (carriers.present, model.contributions(carriers))
+    )
+    return clones, parts, *tables
 
 
 def one_person(
@@ -68,17 +66,14 @@ def one_person(
     at_every_age: Callable[..., tuple[pd.DataFrame, ...]] = at_every_age,
 ) -> ui.Result:
     """Show a person's risk beside the population's, what drives it, and their CHRS."""
-    model = risk.pretrained()
-    typed, calls, parts, *by_age = at_every_age(sex, mutations, tuple(counts.items()))
+    calls, parts, *by_age = at_every_age(sex, mutations, tuple(counts.items()))
     five, ten, chrs = (table.iloc[AGES.index(age)] for table in by_age)
+    if pd.isna(ten["risk"]):
+        return ui.Result(ten["flags"], source=f"As typed: {mutations}.")
     names = calls["gene"] + (100 * calls["vaf"]).map(" at {:.3g}%".format).astype(object)
     cautions = [f"{flag[0].upper()}{flag[1:]}." for flag in ten["flags"].split("; ") if flag]
-    cautions += [f"Left out a silent change in {gene}." for gene in typed["gene"].drop(calls.index)]
     for gene in calls["gene"][calls["gene"].duplicated()].unique():
         cautions.append(f"Only the largest {gene} clone counts towards the risk of AML.")
-    for gene in calls["gene"][~calls["gene"].isin(model.genes.index)].unique():
-        for alike in get_close_matches(gene, model.genes.index, n=1, cutoff=0.75):
-            cautions.append(f"Check the spelling of {gene}: the model knows {alike}.")
 
     figures = {"By age": plots.predictions_by_age(by_age[1], mutated=len(calls) > 0, age=age)}
     tables = {"Risk of AML": _horizons(five, ten)}
@@ -94,8 +89,8 @@ def one_person(
             f"{listed(list(names)) or 'no driver mutation'} has a {percent(ten['risk'])} risk of "
             f"AML within 10 years (90% interval {_range(ten)}), and {percent(five['risk'])} within "
             f"5 ({_range(five)}). The population's risks are {percent(ten['population'])} and "
-            f"{percent(five['population'])}. {_about_chrs(chrs)}"
-        ),
+            f"{percent(five['population'])}. {risk.describe_chrs(chrs)} {ten['notes']}"
+        ).strip(),
         source=f"{source()} {risk.CHRS_NOTE}",
         cautions=cautions,
         figures=figures,
@@ -125,18 +120,6 @@ def _readable(parts: pd.DataFrame) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=["Gene", "VAF", "Hazard ratio (95% interval)"])
 
 
-def _about_chrs(row: pd.Series) -> str:
-    if pd.isna(row["best"]):
-        return "CHRS applies only with a driver at a VAF of 2% or more."
-    if pd.notna(row["score"]):
-        return f"CHRS (unverified) is {row['score']:g}: {row['group']} risk."
-    needs = [name.upper() if len(name) == 3 else name for name in row["missing"].split(", ")]
-    return (
-        f"CHRS (unverified) lies between {row['best']:g} and {row['worst']:g}, {row['group']} "
-        f"risk; a score needs {listed(needs)}."
-    )
-
-
 def many_people(*, people: Upload[pd.DataFrame], variants: Upload[pd.DataFrame]) -> ui.Result:
     """Score everyone in a table, or the templates' made-up people until there is one."""
     if waiting := awaited(people.file, variants.file):
@@ -147,47 +130,67 @@ def many_people(*, people: Upload[pd.DataFrame], variants: Upload[pd.DataFrame])
     else:
         table, calls = io.read_people(PEOPLE), io.read_variants(VARIANTS)
         origin = "An example: made-up people."
-    model, keys = risk.pretrained(), ["person", "age", "sex", "flags"]
-    five, ten = (model.predict(table, calls, years=years) for years in (5, 10))
-    chrs = risk.chrs(table, calls)[["score", "group", "status", "missing", "reason"]]
+    carriers, keys = risk.read_carriers(table, calls), ["person", "age", "sex", "flags", "notes"]
+    five, ten = (risk.pretrained().predict(carriers, years=years) for years in (5, 10))
+    chrs = risk.chrs(carriers)[_CHRS_COLUMNS]
     risks: Any = [
         each.drop(columns=keys).add_suffix(f"_{n}y") for n, each in ((5, five), (10, ten))
     ]
-    full = ten[keys[:3]].join([*risks, ten["flags"], chrs.add_prefix("chrs_")])
-    top = ten.sort_values("risk", ascending=False, kind="stable")
+    full = ten[keys[:3]].join([*risks, ten[keys[3:]], chrs.add_prefix("chrs_")])
+    top = ten.sort_values("risk", ascending=False, kind="stable", na_position="first")
     shown = pd.DataFrame(
         {
             "Person": top["person"],
             "Age": top["age"],
             "Sex": top["sex"],
-            "5 years": five["risk"].map(percent),
-            "10 years": top["risk"].map(percent),
-            "90% interval": top["lower"].map(percent) + " to " + top["upper"].map(percent),
-            "Population": top["population"].map(percent),
-            "CHRS (unverified)": chrs["group"].fillna("does not apply"),
-            "Flags": top["flags"],
+            "5 years": _written(five["risk"]),
+            "10 years": _written(top["risk"]),
+            "90% interval": _written(top["lower"], top["upper"]),
+            "Population": _written(top["population"]),
+            "CHRS": chrs["group"].fillna("does not apply"),
+            "Any myeloid neoplasm, 10 years": _written(
+                chrs["best_risk"], chrs["worst_risk"], figures=3
+            ),
+            "Flags and notes": (top["flags"] + ". " + top["notes"]).str.strip(". "),
         },
         index=top.index,
     )
-    cautions = io.reading(table).losses()
-    if flagged := (ten["flags"] != "").sum():
-        cautions.append(f"The model is extrapolating for {flagged:,} of them; see Flags.")
-    if silent := risk.is_silent(calls).sum():
-        cautions.append(f"Left out {counted(silent, 'synonymous or non-coding call')}.")
-    name, carriers = "Risk of AML, highest first", calls["person"][calls["vaf"] > 0].nunique()
+    scored, cautions = top.dropna(subset="risk"), io.reading(table).losses()
+    if flagged := (scored["flags"] != "").sum():
+        cautions.append(f"The model is extrapolating for {flagged:,} of them; see the flags.")
+    if left_out := (~carriers.clones["counted"]).sum():
+        cautions.append(f"Left out {counted(left_out, 'variant')} as no driver; see the notes.")
+    said, name = [], "Risk of AML, highest first"
+    if urgent := [*map(quoted, top["person"][top["risk"].isna()])]:
+        said.append(
+            f"NPM1 or FLT3-ITD may signify leukaemia in {listed(urgent, most=5)}, which needs a "
+            "haematologist's prompt review. No model of healthy carriers covers them."
+        )
+    if len(scored):
+        with_driver = scored.index.isin(carriers.present["row"]).sum()
+        said.append(
+            f"People scored: {len(scored):,} ({with_driver:,} with a driver). Their average risk "
+            f"of AML within 10 years is {percent(scored['risk'].mean())}, against "
+            f"{percent(scored['population'].mean())} in the population. The highest is "
+            f"{percent(scored['risk'].iloc[0])}, for {quoted(scored['person'].iloc[0])}."
+        )
     return ui.Result(
-        answer=(
-            f"People scored: {len(ten):,} ({carriers:,} with a variant). Their average risk of AML "
-            f"within 10 years is {percent(ten['risk'].mean())}, against "
-            f"{percent(ten['population'].mean())} in the population. The highest is "
-            f"{percent(top['risk'].iloc[0])}, for {quoted(top['person'].iloc[0])}."
-        ),
+        answer=" ".join(said),
         source=f"{origin} {source()} {risk.CHRS_NOTE}",
         cautions=cautions,
         reading=io.reading(calls) if variants else None,
         tables={name: shown.reset_index(drop=True)},
         downloads={name: full},
     )
+
+
+def _written(*ends: pd.Series, figures: int = 2) -> pd.Series:
+    """Risks, or ranges of them, as percentages. One that is withheld is a dash."""
+    texts = [
+        "–" if pd.isna(row[0]) else " to ".join({percent(end, figures=figures): 0 for end in row})
+        for row in zip(*ends, strict=True)
+    ]
+    return pd.Series(texts, ends[0].index)
 
 
 def awaited(people: io.Upload | None, variants: io.Upload | None) -> ui.Result | None:

@@ -10,8 +10,8 @@ import pandas as pd
 
 from hemaclone import io, risk
 from hemaclone.risk.cohort import Cohort, strata
+from hemaclone.risk.model import to_be_scored
 from hemaclone.risk.rates import UK_RATES, Rates, accumulate, monotone_spline
-from hemaclone.risk.read.carriers import read_carriers
 from hemaclone.text import Displayed, listed, quoted
 
 if TYPE_CHECKING:
@@ -68,12 +68,14 @@ class Design(Displayed):
         The paper fits no baseline hazard, so this uses Breslow's and ignores death. A gene that
         the model lacks counts for nothing. Do not quote these numbers.
         """
-        table, clones = read_carriers(people, variants)
+        carriers = to_be_scored(people, variants)
+        table, clones = carriers.people, carriers.largest
         values = clones.pivot(index="row", columns="gene", values="vaf").reindex(table.index)
         values = values.assign(age=table["age"], male=(table["sex"] == "male") * 1.0)
         scores = (
             values.reindex(columns=self.units.index).fillna(0) / self.units
         ) @ cox.coefficients
+        scores = scores.where(carriers.alerts == "")
         return -np.expm1(-cox.baseline.asof(years) * np.exp(scores)).set_axis(table["person"])
 
     def hazard_ratios(self, bootstrap: Bootstrap) -> pd.DataFrame:

@@ -1,30 +1,169 @@
-"""People to be assessed, and the largest driver clone in each of their genes."""
+"""People to be assessed, with the clones that they carry: what every risk is worked out from."""
 
-import warnings
+from collections.abc import Collection
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Self
 
+import numpy as np
 import pandas as pd
 
 from hemaclone import io
-from hemaclone.risk.drivers import clone_codes, is_silent, is_undated_series
+from hemaclone.risk.read.clones import follow_clones
+from hemaclone.text import Displayed, counted, listed, quoted
+
+_SIGNIFIES = {
+    "NPM1": "An NPM1 exon 12 mutation defines a type of AML in the WHO and ICC classifications.",
+    "FLT3": "FLT3-ITD is a late event in AML, and no sign of ordinary clonal haematopoiesis.",
+}
+_LIKELIER = {
+    **dict.fromkeys(["JAK2", "CALR", "MPL"], "a myeloproliferative neoplasm (MPN)"),
+    "SF3B1": "a myelodysplastic syndrome (MDS)",
+}
+_MOST_NAMED = 4
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Carriers(Displayed):
+    """The result of `read_carriers`, which `Model.predict` and `chrs` take in place of two tables.
+
+    Attributes
+    ----------
+    people
+        As `io.read_people` gives them. Those with no ids are numbered.
+    clones
+        A row for each variant: its person's ``row`` among the people, ``person``, ``gene``,
+        ``variant``, its ``vaf`` at the latest test that covered it, the ``age`` then, and the age
+        at which it was ``last_seen``. It is ``untested`` if a later test did not cover it.
+        ``driver``, ``verdict``, ``reason`` and ``leukaemic`` are from `call_drivers`. Drivers and
+        uncertain variants are ``counted``.
+    readings
+        Each ``clone`` (its row above) at each test that covered it: ``age``, ``vaf``, ``depth``,
+        any stated ``limit``, and whether the table ``listed`` it.
+    has_later_test
+        Whether each person has a test after their age, which was left out.
+    """
+
+    people: pd.DataFrame
+    clones: pd.DataFrame
+    readings: pd.DataFrame
+    has_later_test: np.ndarray
+
+    @classmethod
+    def of(cls, people: pd.DataFrame, calls: pd.DataFrame) -> Self:
+        """Do as `read_carriers` does, for tables that have been read and that name each person."""
+        row = pd.Index(people["person"]).get_indexer(calls["person"])
+        if (row < 0).any():
+            raise io.InputError(
+                f"The variants name person {quoted(calls['person'].iloc[row.argmin()])}, who is "
+                "not among the people. Add them there, or leave their variants out."
+            )
+        ages = np.full(len(people), people.get("age", np.nan), float)
+        return cls(people, *follow_clones(calls.assign(row=row), ages))
+
+    @cached_property
+    def present(self) -> pd.DataFrame:
+        """The clones that enter a risk: those counted, and found at the latest test."""
+        return self.clones[self.clones["counted"].to_numpy() & (self.clones["vaf"].to_numpy() > 0)]
+
+    @cached_property
+    def largest(self) -> pd.DataFrame:
+        """The ``row``, ``person``, ``gene`` and ``vaf`` of each gene's largest present clone."""
+        by_size = self.present[["row", "person", "gene", "vaf"]].sort_values("vaf")
+        largest = by_size.drop_duplicates(["row", "gene"], keep="last")
+        return largest.sort_index(ignore_index=True)
+
+    @cached_property
+    def alerts(self) -> np.ndarray:
+        """For each person, what their NPM1 or FLT3-ITD signifies. Those with one get no risk."""
+        said = np.full(len(self.people), "", object)
+        for row, clones in _by_person(self.clones, self.clones["leukaemic"]).items():
+            names = [_name(c) + ("" if c.vaf else " (at an earlier test)") for c in clones]
+            meanings = " ".join(dict.fromkeys(_SIGNIFIES[clone.gene] for clone in clones))
+            sign = "A sign" if any(pd.notna(c.driver) for c in clones) else "A possible sign"
+            said[row] = (
+                f"{sign} of leukaemia, which needs a haematologist's prompt review: "
+                f"{listed(names)}. {meanings} No model of healthy carriers covers this, so no "
+                "risk is given."
+            )
+        return said
+
+    @cached_property
+    def notes(self) -> np.ndarray:
+        """For each person, in sentences: any likelier disease, and how their calls were taken."""
+        clones = self.clones
+        said = np.where(self.has_later_test, "Later tests were left out.", "").astype(object)
+        counts, is_found = clones["counted"].to_numpy(), clones["vaf"].to_numpy() > 0
+        is_present, is_named = counts & is_found, clones["variant"].notna().to_numpy()
+        is_unsure = clones["driver"].isna().to_numpy() & is_named & ~clones["leukaemic"].to_numpy()
+        is_gone = counts & ~is_found & clones["last_seen"].notna().to_numpy()
+        is_typical = is_present & ~is_unsure & clones["gene"].isin(_LIKELIER).to_numpy()
+        sentences = [
+            (is_typical, "With {1.gene}, {2} is likelier than AML."),
+            (is_present & is_unsure, "{0} is of uncertain significance, and counts as a driver."),
+            (~counts & is_found, "{0} does not count: {1.reason}."),
+            (is_gone, "{0} does not count: it was last seen at {1.last_seen:.3g}, and not since."),
+            (
+                is_present & clones["untested"].to_numpy(),
+                "{0} was not tested after {1.age:.3g}, and counts at its size then.",
+            ),
+        ]
+        for rows, sentence in sentences:
+            for row, theirs in _by_person(clones, rows).items():
+                each = [*{sentence.format(_name(c), c, _LIKELIER.get(c.gene)): 0 for c in theirs}]
+                if more := each[_MOST_NAMED:]:
+                    each[_MOST_NAMED:] = [f"The like holds for {counted(len(more), 'other')}."]
+                said[row] = " ".join(filter(None, [said[row], *each]))
+        return said
+
+    def __repr__(self) -> str:
+        return (
+            f"People: {len(self.people):,}. Of their {counted(len(self.clones), 'variant')}, "
+            f"{len(self.present):,} count at the latest test."
+        )
 
 
 def read_carriers(
-    people: io.Source, variants: io.Source | None
-) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """Return the people, and ``row`` (among them), ``gene`` and ``vaf`` for each mutated gene.
+    people: io.Source | Carriers,
+    variants: io.Source | None = None,
+    *,
+    require: Collection[str] = (),
+) -> Carriers:
+    """Find the clones that each person carries, at their latest test up to their age.
 
-    Of a variant read at several ages, the reading nearest the person's age is taken.
+    `call_drivers` judges each variant. Drivers and uncertain variants count, and so does a row
+    that gives only a gene and a VAF. Calls of a variant at one age are replicates, and are pooled.
+    A variant with no row at a test is below the calling limit. One whose VAF is empty there was
+    not tested, and keeps its last reading.
+
+    Parameters
+    ----------
+    people
+        ``person``, and whichever are known of ``age``, ``sex`` and blood counts. An age in whole
+        years covers that year of life. Someone with no variant is taken to have been sequenced.
+    variants
+        ``person``, ``gene``, ``vaf``, and any of ``variant``, ``age`` and annotations. A row with
+        an age and no gene is a test that found nothing.
+    require
+        The columns without which the people are refused.
+
+    Examples
+    --------
+    >>> calls = io.read_visits("60: TP53 R175H 20%\\n66: DNMT3A R882H 3%")
+    >>> read_carriers(pd.DataFrame({"age": [66]}), calls).clones[["gene", "vaf", "last_seen"]]
+         gene   vaf  last_seen
+    0  DNMT3A  0.03       66.0
+    1    TP53  0.00       60.0
     """
-    table = io.read_people(people, require=["age", "sex"])
+    if isinstance(people, Carriers):
+        if variants is not None:
+            raise ValueError("Carriers hold their variants already. Give no others.")
+        return people
+    table = io.read_people(people, require=require)
     if is_numbered := "person" not in table:
         table.insert(0, "person", [str(number + 1) for number in range(len(table))])
-    for name in ("age", "sex"):
-        if table[name].isna().any():
-            who = table["person"][table[name].isna().idxmax()]
-            raise io.InputError(f"Person {who!r} has no {name}, on which risk depends. Fill it in.")
     if variants is None or (isinstance(variants, pd.DataFrame) and variants.empty):
-        return table, pd.DataFrame({"row": [], "gene": [], "vaf": []}).astype({"row": int})
-
+        return Carriers.of(table, pd.DataFrame({"person": [], "vaf": []}))
     calls = io.read_variants(variants, require=["gene", "vaf", *["person"] * (len(table) > 1)])
     if "person" not in calls:
         calls["person"] = table["person"][0]
@@ -33,39 +172,15 @@ def read_carriers(
             "The variants say whose they are, but the people have no ids to match them with. "
             "Add a column 'person' to the people."
         )
-    calls["row"] = pd.Index(table["person"]).get_indexer(calls["person"])
-    if (calls["row"] < 0).any():
-        raise io.InputError(
-            f"The variants name person {calls['person'][calls['row'].idxmin()]!r}, who is "
-            "not among the people. Add them there, or leave their variants out."
-        )
-    if (silent := is_silent(calls)).any():
-        message = f"Left out {silent.sum():,} synonymous or non-coding calls, as no drivers."
-        warnings.warn(message, io.SetAsideWarning, stacklevel=4)
-        calls = calls[~silent]
+    return Carriers.of(table, calls)
 
-    calls = calls.assign(clone=clone_codes(calls))
-    unread = calls.groupby("clone")["vaf"].transform("count").eq(0) | calls["gene"].isna()
-    if unread.any():
-        raise io.InputError(
-            f"A variant of person {calls['person'][unread.idxmax()]!r} has no gene or no VAF. "
-            "Fill it in: leaving it out would understate the risk."
-        )
-    if (serial := is_undated_series(calls)).any():
-        raise io.InputError(
-            f"A variant of person {calls['person'][serial.idxmax()]!r} has several VAFs. Give "
-            "the age at each, or keep one."
-        )
-    calls = calls.dropna(subset="vaf")
-    if "age" in calls:
-        later = (calls["age"] - table["age"].to_numpy()[calls["row"]]).fillna(0)
-        gap = later.abs()
-        nearest = gap.groupby(calls["clone"]).transform("min")
-        calls = calls[gap == nearest]
-        if (unknowable := (later[calls.index] > 1) & (calls["vaf"] > 0)).any():
-            raise io.InputError(
-                f"A variant of person {calls['person'][unknowable.idxmax()]!r} was read over a "
-                "year after the age given for them. Correct the age, or leave that sample out."
-            )
-    largest = calls[calls["vaf"] > 0].groupby(["row", "gene"], as_index=False)["vaf"].max()
-    return table, largest
+
+def _by_person(clones: pd.DataFrame, rows: pd.Series | np.ndarray) -> dict[int, list[Any]]:
+    theirs: dict[int, list[Any]] = {}
+    for clone in clones[rows].itertuples() if rows.any() else ():
+        theirs.setdefault(clone.row, []).append(clone)
+    return theirs
+
+
+def _name(clone: Any) -> str:
+    return clone.gene if pd.isna(clone.variant) else f"{clone.gene} {clone.variant}"

@@ -37,9 +37,10 @@ _CURRENT = {name: gene for gene in LSC17_WEIGHTS for name in headers_for(gene)}
 def lsc17(expression: pd.DataFrame, *, allow_missing: bool = False) -> pd.Series:
     """Score each sample by LSC17 (Ng et al. 2016). A higher score means a more stem-like AML.
 
-    The weights agree between two public implementations, Meshinchi-Lab/2017.02.28_LSC17_Score and
-    gatechatl/DRPPM. They were not checked against Ng's paper. Scores depend on the platform and
-    its normalisation, so compare them only within a cohort.
+    The weights agree between three public implementations, including
+    Meshinchi-Lab/2017.02.28_LSC17_Score and gatechatl/DRPPM. They were not checked against Ng's
+    paper. Scores depend on the platform and its normalisation, so compare them only within a
+    cohort.
 
     Parameters
     ----------
