@@ -118,6 +118,13 @@ def test_a_withheld_score_ranks_highest():
     assert "ranks highest; 2 of the people" in repr(result)
 
 
+def test_npm1_and_flt3_itd_outrank_any_clone_in_the_shipped_model_and_chrs():
+    late = [("A", 62, "NPM1", "W288fs", 0.005), ("B", 62, "FLT3", "ITD", 0.005)]
+    large = [("C", 62, "TP53", "R175H", 0.3), ("E", 62, "TP53", "R175H", 0.1)]
+    summary = risk.validate(small(*late, *large), SHIPPED, lead_times=[1]).summary.loc[1]
+    assert summary.loc[["shipped", "CHRS"], ["auc", "withheld"]].eq([1, 2]).all(axis=None)
+
+
 def test_a_control_must_have_been_followed_long_enough_and_a_case_must_be_near():
     cohort = small(years=[3, 3, 9, 9, 12, 2.5])
     scores = risk.validate(cohort, SHIPPED, lead_times=[3], window=0.25).scores
@@ -148,11 +155,11 @@ def test_the_verdict_names_only_clear_gains(study):
     assert "shipped ranks worse" in result.verdict("oracle")
 
 
-def test_an_inherited_variant_does_not_handicap_the_baselines():
-    scores = risk.validate(
-        small(("E", 62, "TP53", "P72R", 0.48)), {"own": lambda p, v: p["age"]}, lead_times=[1]
-    ).scores
-    assert scores["summed VAFs"].eq(0).all()
+@pytest.mark.filterwarnings("error")
+def test_an_inherited_variant_enters_no_score_and_is_listed():
+    result = risk.validate(small(("E", 62, "TP53", "P72R", 0.48)), SHIPPED, lead_times=[1])
+    assert result.scores.nunique().eq(1).all()
+    assert result.set_aside["variant"].tolist() == ["P72R"] and "1 variant" in repr(result)
 
 
 def test_what_is_shown_is_what_was_found(result):

@@ -1,5 +1,6 @@
 """Judge any risk model on a cohort: how well does it rank people so many years before AML?"""
 
+import warnings
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -11,14 +12,17 @@ from numpy.typing import ArrayLike
 from hemaclone import io, stats
 from hemaclone.risk.clinical_score import chrs
 from hemaclone.risk.cohort import Cohort
-from hemaclone.risk.drivers import clone_codes, judge_calls
+from hemaclone.risk.drivers import clone_codes
+from hemaclone.risk.read.carriers import Carriers, read_carriers
 from hemaclone.text import Displayed, counted, listed, quoted
 
 type Scorer = Callable[[pd.DataFrame, pd.DataFrame], ArrayLike | pd.DataFrame]
 
+_BASELINES = ("summed VAFs", "CHRS")
 _ABOUT = ["person", "age", "sex", *(field.name for field in io.common.BLOOD_COUNTS)]
 _NAMING = ["person", "gene", "variant", "consequence"]
 _READ = [*_NAMING, "age", "vaf", "depth", "alt_reads"]
+_SET_ASIDE = ["person", "gene", "variant", "reason"]
 _ANNOTATIONS = ["population_af", "cosmic_count", "caller_filter"]
 
 
@@ -35,11 +39,14 @@ class Validation(Displayed):
         The columns with which the others are compared.
     window
         The most years between a case's sample and the lead time.
+    set_aside
+        The variants that `read_carriers` did not count, each with the ``reason``.
     """
 
     scores: pd.DataFrame
     baselines: tuple[str, ...]
     window: float
+    set_aside: pd.DataFrame
 
     @cached_property
     def summary(self) -> pd.DataFrame:
@@ -105,6 +112,8 @@ class Validation(Displayed):
         ]
         if withheld := self.scores.isna().any(axis=1).groupby("person").any().sum():
             parts.append(f"A withheld score ranks highest; {withheld:,} of the people had one.")
+        if count := len(self.set_aside):
+            parts.append(f"Left out as no driver: {counted(count, 'variant')}, in set_aside.")
         return parts
 
     def __repr__(self) -> str:
@@ -158,22 +167,23 @@ def validate(
     >>> bool(area[1, "shipped"] > area[10, "shipped"])
     True
     """
-    baselines: dict[str, Scorer] = {"summed VAFs": _summed_vafs, "CHRS": _chrs}
-    if not models or baselines.keys() & models.keys():
-        raise ValueError(f"Give one model or more, named other than {listed([*baselines])}.")
+    if not models or models.keys() & _BASELINES:
+        raise ValueError(f"Give one model or more, named other than {listed(_BASELINES)}.")
     if not (len(lead_times) and min(lead_times) >= 0 and window > 0):
         raise ValueError("Give lead times of 0 years or more, and a window above 0.")
-    scores = {}
+    scores, set_aside = {}, []
     for lead in sorted(set(lead_times)):
         chosen = _samples_at(cohort.rows, lead, window)
         people, variants = known_at(cohort, chosen, covariates=covariates)
         index = pd.MultiIndex.from_frame(cohort.rows.loc[chosen, ["person", "case"]])
-        scored = {
-            name: _score(name, model, people, variants)
-            for name, model in {**models, **baselines}.items()
-        }
-        scores[lead] = pd.DataFrame(scored, index)
-    return Validation(pd.concat(scores, names=["lead_time"]), tuple(baselines), window)
+        carriers = read_carriers(people, variants)
+        set_aside.append(carriers.clones.query("not counted")[_SET_ASIDE])
+        # The result lists these once, in place of a warning from each model at each lead time.
+        with warnings.catch_warnings(action="ignore", category=io.SetAsideWarning):
+            scored = {name: _score(name, each, people, variants) for name, each in models.items()}
+        scores[lead] = pd.DataFrame(scored | _baselines(carriers), index)
+    left_out = pd.concat(set_aside).drop_duplicates(ignore_index=True)
+    return Validation(pd.concat(scores, names=["lead_time"]), _BASELINES, window, left_out)
 
 
 def known_at(
@@ -248,14 +258,11 @@ def _score(name: str, model: Scorer, people: pd.DataFrame, variants: pd.DataFram
     return pd.Series(result).to_numpy(float, na_value=np.nan)
 
 
-def _summed_vafs(people: pd.DataFrame, variants: pd.DataFrame) -> pd.Series:
-    possible = judge_calls(variants)["driver"].fillna(True)
-    today = variants[possible].merge(people[["person", "age"]])
-    return today.groupby("person")["vaf"].sum().reindex(people["person"], fill_value=0)
-
-
-def _chrs(people: pd.DataFrame, variants: pd.DataFrame) -> pd.Series:
-    return chrs(people, variants)["best"].fillna(0)
+def _baselines(carriers: Carriers) -> dict[str, np.ndarray]:
+    present = carriers.present
+    summed = np.bincount(present["row"], present["vaf"], len(carriers.people))
+    clinical = chrs(carriers)["best"].fillna(0).where(carriers.alerts == "")
+    return dict(zip(_BASELINES, [summed, clinical.to_numpy()], strict=True))
 
 
 def _written(table: pd.DataFrame, centre: str, number: str) -> pd.Series:
