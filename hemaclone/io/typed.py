@@ -234,6 +234,8 @@ def _calls(findings: list[Finding], unmeasured: tuple[str, ...] = ("absent",)) -
     if len(findings) > MOST_MUTATIONS:
         raise InputError(f"Type at most {MOST_MUTATIONS} mutations, not {len(findings)}.")
     for each in findings:
+        if suggestion := vocabulary.suggest_gene(each.gene):
+            raise _unreadable(each.entry, f"{each.gene} is not a known gene. {suggestion}")
         if each.vaf is None and each.state not in unmeasured:
             raise _unreadable(each.entry, "It does not end in a VAF. Give each its own VAF.")
         if (each.change or "").upper() == "LOH":

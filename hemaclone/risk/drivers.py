@@ -128,7 +128,7 @@ def distinct_changes(calls: pd.DataFrame) -> tuple[np.ndarray, list[tuple[str, s
     row = np.empty(codes.max(initial=-1) + 1, int)
     row[codes] = np.arange(len(calls))
     genes, changes, kinds = (
-        calls[name].iloc[row].to_numpy(object, na_value="") if name in calls else [""] * len(row)
+        calls[name].to_numpy(object, na_value="")[row] if name in calls else [""] * len(row)
         for name in names
     )
     return codes, list(zip(genes, changes, kinds, strict=True))

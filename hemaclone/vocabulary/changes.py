@@ -133,6 +133,7 @@ def _one_change(text: str) -> str | None:
 
 def _protein_change(text: str) -> str | None:
     text = text.upper().replace("%3D", "=")
+    text = re.sub(r"^([A-Z]\d+(?:_[A-Z]\d+)?)>(?=[A-Z*]+$)", r"\1DELINS", text)  # COSMIC's N307>KG
     # Only the first residue tells the codes apart: insALA is three residues after K313_V314.
     if _RESIDUE.match(text) and re.match(r"[A-Z]{3}\d", text):
         text = _RESIDUE.sub(lambda residue: _LETTERS[residue[0]], text)

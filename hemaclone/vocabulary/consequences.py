@@ -142,9 +142,9 @@ def is_flt3_itd(change: str) -> bool | None:
         return None
     if span[0] > _FLT3_EXONS_14_AND_15[1] or span[1] < _FLT3_EXONS_14_AND_15[0]:
         return False
-    if not re.search("dup|ins", match["edit"]):
+    if not re.search("dup|ins|fs", match["edit"]):
         return False
-    gain = _gain(match)
+    gain = _gain(match)  # annotators that misplace a long insertion report a stop or a frameshift
     if gain is None or spelt_consequence(change) != "inframe":
         return None
     return gain > 0

@@ -145,7 +145,7 @@ def _doubt(gene: str, change: str, kind: str) -> Judgement:
     is_open = not span or kind not in _NOUNS or (change.startswith("c.") and kind == "missense")
     if gene == "NPM1" and (kind != "missense" or (span and span[0] >= _NPM1_LAST_EXON)):
         return Judgement("uncertain", "may be the NPM1 mutation that defines AML", True, True)
-    if gene == "FLT3" and kind in ("", "inframe", "other") and is_flt3_itd(change) is None:
+    if gene == "FLT3" and kind != "missense" and is_flt3_itd(change) is None:
         return Judgement("uncertain", "may be an internal tandem duplication of FLT3", True, True)
     if is_open:
         reason = f"{gene} is a driver gene, but the change to its protein is not stated"

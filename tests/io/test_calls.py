@@ -238,7 +238,7 @@ def test_ensembl_ids_are_not_symbols():
     assert rows(read(text, {"gene": "HGNC"}), "gene") == [["DNMT3A"]]
 
 
-@pytest.mark.parametrize("junk", ["1788", "TET2 Q916*", "see report", "del(5q)"])
+@pytest.mark.parametrize("junk", ["1788", "TET2 and more", "see report", "del(5q)"])
 def test_junk_is_not_a_gene(junk):
     assert io.normalise_gene(junk) is None
     with pytest.raises(io.InputError, match=r"row 3.*is not a gene's symbol"):
@@ -251,6 +251,20 @@ def test_a_gene_may_be_written_with_its_kind_of_change(cell):
     assert rows(calls, "gene variant") == [["FLT3", "ITD"], ["KMT2A", "PTD"], ["NKX2-1", None]]
     calls = read(f"gene,protein\n{cell},\n{cell},p.F594_D600dup")
     assert rows(calls, "gene variant") == [["FLT3", "ITD"], ["FLT3", "F594_D600dup"]]
+
+
+@pytest.mark.parametrize("cell", ["JAK2 V617F", "JAK2 p.(Val617Phe)", "JAK2 (V617F)"])
+def test_a_gene_may_be_written_with_its_only_change(cell):
+    assert rows(read(f"gene,vaf\n{cell},0.1"), "gene variant") == [["JAK2", "V617F"]]
+    with pytest.raises(io.InputError, match=r"row 2.*is not a gene's symbol"):
+        read(f"gene,protein\n{cell},R683G")
+
+
+def test_a_mistyped_gene_gets_a_suggestion():
+    with pytest.raises(io.InputError, match=r"row 3.*TP35.*Did you mean TP53\?"):
+        read("gene,vaf\nTP63,0.1\nTP35,0.2")
+    with pytest.raises(io.InputError, match=r"Did you mean TP53\?"):
+        io.read_mutations("TET1 5%, tp35 R248Q 25%")
 
 
 def test_an_intergenic_variant_is_not_in_its_neighbour():

@@ -25,7 +25,9 @@ from hemaclone.vocabulary import (
     DRIVER_GENES,
     known_consequence,
     normalise_gene,
+    normalise_variant,
     state_of,
+    suggest_gene,
 )
 
 Columns = Mapping[str, str | Sequence[str] | None]
@@ -34,7 +36,11 @@ _ENSEMBL = r"ENS[A-Z]*[GT]\d{11}.*"
 # ANNOVAR writes NONE;NONE, and a clinic lists those in whom nothing was found.
 _NO_GENE = r"(?i)(none|unknown)\b.*|no (mutation|variant)s?( detected| found)?"
 _DATE = r"\d\d?[-/ ][A-Za-z]{3}\b.*|[A-Za-z]{3}-\d\d|\d{4}-\d\d-\d\d.*"
-_WITH_KIND = re.compile(r"(?i)([A-Z][A-Z\d]+)[-–_ (]+(ITD|TKD|PTD)\)?")  # as in FLT3-ITD
+_WITH_CHANGE = re.compile(  # as in FLT3-ITD and JAK2 V617F
+    r"([A-Za-z][A-Za-z\d]+)(?:[-–_ (]+((?i:ITD|TKD|PTD))"
+    r"|[ :(]+([cp]\.[^\s,;]+?|[A-Z]\d\d+(?:[A-Z*]|fs[*\d]*)))\)?"
+)
+_MOST_TYPED_GENES = 200
 _INTERGENIC = r"(?i)intergenic([ _](variant|region))?|IGR"
 _GENE_AS_WRITTEN = replace(fields.GENE, normalise=str)
 _LOCUS = (fields.CHROMOSOME, fields.POSITION, fields.REF, fields.ALT)
@@ -167,12 +173,14 @@ def _settle_shared_names(table: Table) -> None:
 
 
 def _take_gene(table: Table, texts: pd.Categorical) -> dict[str, pd.Categorical]:
-    """The genes' symbols, and as ``variant`` any kind of change that is written with them.
+    """The genes' symbols, and as ``variant`` any change that is written with them.
 
     An analysis would take anything but a symbol for a gene that drives nothing.
     """
     written = texts.categories.tolist()
-    parts = [_WITH_KIND.fullmatch(text) for text in written]
+    parts = [_WITH_CHANGE.fullmatch(text) for text in written]
+    if any(parts) and (table.has(fields.VARIANT) or table.has(fields.CODING_CHANGE)):
+        parts = [None if p and p[3] else p for p in parts]  # one of two changes would be lost
     names = [found[1] if found else text for found, text in zip(parts, written, strict=True)]
 
     def matching(pattern: str) -> np.ndarray:
@@ -192,10 +200,16 @@ def _take_gene(table: Table, texts: pd.Categorical) -> dict[str, pd.Categorical]
     problem = "is not a gene's symbol. Write the symbol alone, with any change in another column."
     question = other_column if 2 * is_junk.sum() > len(names) else None
     table.refuse(rows(is_junk), fields.GENE, problem, question=question)
+    if len(symbols) <= _MOST_TYPED_GENES:  # more come from an annotator, whose symbols may be old
+        for symbol in filter(None, symbols):
+            if suggestion := suggest_gene(symbol):
+                is_mistyped = np.array(symbols, object) == symbol
+                table.refuse(rows(is_mistyped), fields.GENE, f"is not a known gene. {suggestion}")
     table.set_aside(rows(is_date), "a gene's symbol that a spreadsheet turned into a date")
     values = {"gene": relabel(texts.codes, symbols)}
     if split := [quoted(found[0]) for found in parts if found]:
-        values["variant"] = relabel(texts.codes, [p[2].upper() if p else None for p in parts])
+        changes = [p and (p[2].upper() if p[2] else normalise_variant(p[3])) for p in parts]
+        values["variant"] = relabel(texts.codes, changes)
         table.note(f"Split {listed(split)} into gene and change.")
     return values
 
