@@ -27,6 +27,7 @@ def cases(by_verdict):
         {
             "driver": "TP53 p.Arg175His, PPM1D R552*, ZRSR2 R126*, GNB1 K57E, CALR L367fs*46, "
             "RUNX1 R174Q, RUNX1 R201Q, GNAS R201H, GNAS R844H, EZH2 R685H, EZH2 R690H, "
+            "CALR del52, CALR ins5, "
             "ETNK1 N155S, WT1 S381*, WT1 S386*, TET2 C1104Y, TET2 I1873T, CBL C404Y, MLL2 Q916*, "
             "SRSF2 P95_R102del, JAK2 N542_E543del, JAK2 c.1849G>T, IDH1 R132, TP53 T125=, "
             "ASXL1 c.1934dupG, DNMT3A c.2173+1G>A, TET2 c.3410-3_3412del, TET2 E11Q;Q916*",
