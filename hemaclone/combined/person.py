@@ -1,7 +1,7 @@
 """Run every analysis that one person's results allow."""
 
 import warnings
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -94,10 +94,13 @@ def look_ahead(page: Assessment, *, years: int, depth: float, rng: Seed = 0) -> 
     today = max(page.about["age"], growth.visits["age"].max())
     ages = pd.DataFrame({"age": today + np.arange(years + 1)})
     targets = growth.clones[["person", *NAME]].merge(ages, how="cross")
-    forecast, outlook = growth.forecast(targets, depth=depth), None
-    latest = page.present
-    if page.risk is not None and len(latest):
-        outlook = _risk_along_forecast(growth, forecast, latest, page.about["sex"], depth, rng)
+    draws, outlook = growth.forecast_draws(targets, depth=depth), None
+    vaf, lower, upper = np.quantile(draws, [0.5, *INTERVAL], axis=1)
+    forecast = targets.assign(vaf=vaf, lower=lower, upper=upper)
+    if page.risk is not None and len(present := page.present):
+        by_clone = draws.reshape(len(growth.clones), years + 1, -1)[:, 1:]
+        later = ages["age"].to_numpy()[1:]
+        outlook = _risk_along_forecast(growth, later, by_clone, present, page.about["sex"], rng)
     return replace(
         page, forecast=forecast, outlook=outlook, follow_up=growth.follow_up(depth), depth=depth
     )
@@ -150,32 +153,27 @@ def _growth(
 
 def _risk_along_forecast(
     growth: fitness.Result,
-    forecast: pd.DataFrame,
+    ages: np.ndarray,
+    draws: np.ndarray,
     drivers: pd.DataFrame,
     sex: str,
-    depth: float,
     rng: Seed,
 ) -> pd.DataFrame:
-    """Return the ten-year risk that a test would show at each age of the forecast after today.
+    """Return the ten-year risk that a test would show at each age, from VAFs by clone and age.
 
     For the interval, each draw of the VAFs meets its own resample of the risk model. Variants that
     probably share a clone rise and fall together, and others independently. A driver that has no
     forecast stays at its last VAF.
     """
-    generator = np.random.default_rng(rng)
-    ages = np.unique(forecast["age"])
-    draws = growth.forecast_draws(forecast[["person", *NAME, "age"]], depth=depth)
-    fitted = list(forecast[NAME].drop_duplicates().itertuples(index=False, name=None))
-    paths = dict(zip(fitted, draws.reshape(len(fitted), len(ages), -1), strict=True))
-    ages, count = ages[1:], draws.shape[1]
-
+    generator, count = np.random.default_rng(rng), draws.shape[2]
+    fitted = list(zip(growth.clones["gene"], growth.clones["variant"], strict=True))
     together = np.zeros((len(fitted), len(fitted)))
-    for pair in growth.shared.query("p_shared > 0.5").itertuples():
+    for pair in growth.shared[growth.shared["p_shared"] > 0.5].itertuples():
         one, other = (pair.gene, pair.variant), (pair.other_gene, pair.other_variant)
         together[fitted.index(one), fitted.index(other)] = 1
     clones, clone_of = connected_components(together, directed=False)
     orders = [generator.permutation(count) for _ in range(clones)]
-    paths = {name: paths[name][1:, orders[c]] for name, c in zip(fitted, clone_of, strict=True)}
+    paths = {name: draws[i][:, orders[clone_of[i]]] for i, name in enumerate(fitted)}
 
     largest: dict[str, np.ndarray] = {}
     for gene, variant, vaf in drivers[[*NAME, "vaf"]].itertuples(index=False):
@@ -184,13 +182,13 @@ def _risk_along_forecast(
 
     model, sexes = risk.pretrained(), np.full(len(ages), sex)
 
-    def risks(fit: risk.Model) -> np.ndarray:
+    def risks(fit: risk.Model, levels: Sequence[float]) -> np.ndarray:
         scores = [fit.log_ratios([gene] * len(ages), vafs) for gene, vafs in largest.items()]
-        return fit.risk(ages, sexes, np.sum(scores, axis=0), HORIZON)
+        return fit.risk_quantiles(ages, sexes, np.sum(scores, axis=0), HORIZON, levels)
 
-    lower, upper = np.quantile(risks(model.resampled(count)), INTERVAL, axis=1)
-    table = pd.DataFrame({"age": ages, "risk": np.median(risks(model.estimate()), axis=1)})
-    return table.assign(lower=lower, upper=upper, population=model.rates.risk(ages, sexes, HORIZON))
+    lower, upper = risks(model.resampled(count), INTERVAL)
+    table = {"age": ages, "risk": risks(model.estimate(), [0.5])[0], "lower": lower, "upper": upper}
+    return pd.DataFrame(table | {"population": model.rates.risk(ages, sexes, HORIZON)})
 
 
 def _one_person(
@@ -224,17 +222,20 @@ def _one_person(
         raise io.InputError(f"{quoted(name)} is given as both female and male. Correct one.")
     age = about["age"].fillna(calls["age"].astype(float).max()).item()
     known = {"person": name, "sex": sexes[0] if sexes else None}
-    calls = calls.assign(**known)
-    return calls, about.assign(**known, age=age).combine_first(_last_counts(calls))
+    calls, about = calls.assign(**known), about.assign(**known, age=age)
+    lacking = [
+        field.name for field in io.common.BLOOD_COUNTS if pd.isna(about.iloc[0].get(field.name))
+    ]
+    return calls, about.assign(**_last_counts(calls).filter(lacking).iloc[0])
 
 
 def _last_counts(calls: pd.DataFrame) -> pd.DataFrame:
-    """Return any blood counts that stand beside the calls of the last visit."""
-    if calls.empty:
-        return pd.DataFrame()
-    last = calls[~(calls["age"] < calls["age"].max())].drop(columns=["age", "sex"])
-    row = last.groupby("person", as_index=False).first().dropna(axis=1)
-    return io.read_people(row).filter([field.name for field in io.common.BLOOD_COUNTS])
+    """Return a row of any blood counts that stand beside the calls of the last visit."""
+    others = calls.columns.difference([*NAME, "person", "age", "sex", "vaf", "depth"], sort=False)
+    if calls.empty or others.empty:
+        return pd.DataFrame(index=[0])
+    last = calls.loc[~(calls["age"] < calls["age"].max()), ["person", *others]]
+    return io.read_people(last.groupby("person", as_index=False).first().dropna(axis=1))
 
 
 def _named(carriers: risk.Carriers) -> pd.DataFrame:

@@ -2,6 +2,7 @@
 
 import os
 import warnings
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cache
 from typing import Any
@@ -119,6 +120,7 @@ class Model(Displayed):
         table, clones = carriers.people, carriers.largest
         age, sex = table["age"].to_numpy(), table["sex"].to_numpy()
         row, gene, vaf = (clones[name].to_numpy() for name in ("row", "gene", "vaf"))
+        estimate, resamples = self.estimate(), self.resampled(len(self.level) - 1)
         summaries, totals = [], []
         for start in range(0, len(table), _PEOPLE_AT_ONCE):
             part = slice(start, start + _PEOPLE_AT_ONCE)
@@ -128,7 +130,9 @@ class Model(Displayed):
                 (len(age[part]), len(row[theirs])),
             )
             scores = owners @ self.log_ratios(gene[theirs], vaf[theirs])
-            summaries.append(self._risk_and_interval(age[part], sex[part], scores, years))
+            estimates = estimate.risk(age[part], sex[part], scores[:, :1], years)
+            limits = resamples.risk_quantiles(age[part], sex[part], scores[:, 1:], years, INTERVAL)
+            summaries.append([*estimates.T, *limits])
             totals.append(scores[:, 0].copy())
         is_covered = carriers.alerts == ""
         risk, lower, upper = np.where(is_covered, np.concatenate(summaries, axis=1), np.nan)
@@ -198,17 +202,18 @@ class Model(Displayed):
         older = ageing(self.rates, np.clip(age, *self.ages), sex, years)[:, None]
         return hazard_ratio(scores, self.ceiling) / np.exp(self.level + self.slope * older)
 
-    def _risk_and_interval(
-        self, age: Floats, sex: np.ndarray, scores: Floats, years: float
-    ) -> list[Floats]:
-        """Risk rises with the ratio, so each quantile needs only the resamples on either side."""
-        ratio = self._against_population(age, sex, scores, years)
-        ratio[:, 1:].sort()
-        place = 1 + np.multiply(INTERVAL, ratio.shape[1] - 2)
-        needed = np.r_[0, np.floor(place), np.ceil(place)].astype(int)
-        risks = competing_risk(*hazards(self.rates, age, sex, years), ratio[:, needed])
-        below, above = risks[:, 1:3], risks[:, 3:]
-        return [risks[:, 0], *(below + place % 1 * (above - below)).T]
+    def risk_quantiles(
+        self, age: Floats, sex: np.ndarray, scores: Floats, years: float, levels: Sequence[float]
+    ) -> Floats:
+        """Return quantiles of `risk` over its columns, with a row per level.
+
+        Risk rises with the hazard ratio, so only the two draws beside each quantile are needed.
+        """
+        ratio = np.sort(self._against_population(age, sex, scores, years))
+        place = np.multiply(levels, ratio.shape[1] - 1)
+        beside = ratio[:, np.r_[np.floor(place), np.ceil(place)].astype(int)]
+        below, above = np.hsplit(competing_risk(*hazards(self.rates, age, sex, years), beside), 2)
+        return (below + place % 1 * (above - below)).T
 
     def _flag_clones(self, clones: pd.DataFrame) -> np.ndarray:
         gene, vaf = clones["gene"].to_numpy(object), clones["vaf"].to_numpy()

@@ -43,10 +43,10 @@ def read_variants(
 ) -> pd.DataFrame:
     """Read variant calls: a long or wide table, MAF, ANNOVAR, Archer or VCF.
 
-    A variant that was not tested at a visit has no row there, or a missing VAF. One that was
-    tested and not found has a VAF of 0. Where a table has coordinates, ``person``, ``gene`` and
-    ``variant`` pick out one genomic change. Reading the result again changes nothing, and
-    `reading` tells what was done.
+    A variant that was not tested at a visit has a missing VAF, and one that was tested and not
+    found has a VAF of 0. Either may also have no row. Where a table has coordinates, ``person``,
+    ``gene`` and ``variant`` pick out one genomic change. Reading the result again changes nothing,
+    and `reading` tells what was done.
 
     Parameters
     ----------
