@@ -17,6 +17,7 @@ damage = variants[["gene", "variant"]].drop_duplicates().assign(score=lambda t: 
 vafs = 0.5 * uniform(100_000 * n)
 lots = uniform(100_000 * n)
 is_case = uniform(100_000 * n) < 0.1
+biobank = carriers(100_000 * n, rng)
 people = study[0]
 drivers = study[1]
 serial_cohort = risk.read_cohort(*serial_study)
@@ -139,6 +140,7 @@ FUNCTIONS = {
         bands = risk.chrs(counts, drivers)
         risk.describe_chrs(bands.iloc[0])
         risk.read_carriers(counts, drivers)
+        shipped_risk.predict(*biobank)
         risk.curate_drivers(named_drivers)
         risk.is_silent(named_drivers)
         risk.compare_cases(cohort)

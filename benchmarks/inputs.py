@@ -5,6 +5,7 @@ import tempfile
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import variant_input
 
 from hemaclone import datasets, fitness  # noqa: F401 (the cases use datasets)
@@ -99,3 +100,16 @@ def meds(extract):
         UNION ALL SELECT person, NULL, 'GENDER//' || upper(left(sex::TEXT, 1)), NULL FROM people
     """
     return _exported(extract, {"data/0": events})
+
+
+def carriers(count, rng):
+    """So many people, and about as many calls: drivers, uncertain variants and inherited ones."""
+    generator = np.random.default_rng(rng)
+    names = ["DNMT3A R882H", "TET2 Q916*", "JAK2 V617F", "PPM1D R552*", "TP53 E11Q", "TP53 P72R"]
+    ids = np.char.add("P", np.arange(count).astype(str))
+    sexes = generator.choice(["male", "female"], count)
+    people = pd.DataFrame({"person": ids, "age": generator.integers(40, 80, count), "sex": sexes})
+    changes = generator.choice([name.split() for name in names], count)
+    variants = pd.DataFrame(changes, columns=["gene", "variant"])
+    variants = variants.assign(person=generator.choice(ids, count)).drop_duplicates()
+    return people, variants.assign(vaf=generator.uniform(0.005, 0.4, len(variants)))

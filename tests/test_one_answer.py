@@ -101,7 +101,9 @@ def test_the_clones_are_those_of_a_plain_reading_of_the_rule(cohort):
     assert present.set_index(["person", "gene", "variant"])["vaf"].to_dict() == expected
 
 
-@pytest.mark.parametrize("added", ["DNMT3A W860*", "DNMT3A A12T", "GNB1 K57E", "TP53", "SRSF2 P95H"])
+@pytest.mark.parametrize(
+    "added", ["DNMT3A W860*", "DNMT3A A12T", "GNB1 K57E", "TP53", "SRSF2 P95H"]
+)
 def test_one_more_driver_never_lowers_a_risk(cohort, added):
     people, calls = cohort
     gene, _, variant = added.partition(" ")
@@ -178,7 +180,9 @@ def test_a_variant_was_below_the_limit_before_its_first_call():
     [
         io.read_visits("70: TP53 R175H 20%\n74: TET2 Q916* 3%, TP53 not tested"),
         io.read_visits("70: TP53 R175H 20%\n74: TET2 Q916* 3%, TP53 R175H not done"),
-        io.Upload("w.csv", b"Gene,Protein,VAF 70,VAF 74\nTP53,R175H,20%,not tested\nTET2,Q916*,,3%"),
+        io.Upload(
+            "w.csv", b"Gene,Protein,VAF 70,VAF 74\nTP53,R175H,20%,not tested\nTET2,Q916*,,3%"
+        ),
     ],
 )
 def test_a_variant_that_was_not_tested_keeps_its_last_reading(calls):

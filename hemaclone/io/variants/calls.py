@@ -392,20 +392,20 @@ def _one_row_a_visit(table: Table, values: dict[str, Any], visits: np.ndarray) -
             values["limit"] = np.where(values["vaf"] == 0, lowest, np.nan)
     called = ~np.isnan(values["vaf" if "vaf" in values else "alt_reads"])
     by_variant = called.reshape(-1, table.stacked_rows)
+    by_variant |= _is_skipped(values, by_variant)
     by_variant[~by_variant.any(axis=1), 0] = True  # a variant never called still keeps a row
-    called |= _is_skipped(values, called, table.stacked_rows)
     if uncalled := np.count_nonzero(first & ~called):
         table.note(f"Made no row for {counted(uncalled, 'visit')} with no call of the variant.")
     table.kept = table.kept & first & called
 
 
-def _is_skipped(values: dict[str, Any], called: np.ndarray, visits: int) -> np.ndarray:
+def _is_skipped(values: dict[str, Any], called: np.ndarray) -> np.ndarray:
     """The empty cells after a variant's last call, at visits where its person has another.
 
     They keep their rows, since a variant with no row at such a visit is taken to have gone.
     """
-    by_variant = called.reshape(-1, visits)
-    people = values["person"].codes[::visits] if "person" in values else np.zeros(len(by_variant))
-    is_sampled = pd.DataFrame(by_variant).groupby(people).transform("any").to_numpy()
-    is_called_later = np.logical_or.accumulate(by_variant[:, ::-1], axis=1)[:, ::-1]
-    return (is_sampled & ~is_called_later).ravel()
+    count, visits = called.shape
+    people = values["person"].codes[::visits] if "person" in values else np.zeros(count)
+    is_sampled = pd.DataFrame(called).groupby(people).transform("any").to_numpy()
+    is_called_later = np.logical_or.accumulate(called[:, ::-1], axis=1)[:, ::-1]
+    return is_sampled & is_called_later[:, :1] & ~is_called_later
