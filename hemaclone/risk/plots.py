@@ -249,10 +249,11 @@ def by_lead_time(result: Validation, *, simulated: bool = False) -> hv.Overlay:
     cases = table.groupby("lead_time")["cases"].first()
     axis = marks.named_columns(f"{lead:g} ({count:,})" for lead, count in cases.items())
     layers: list[hv.Element] = [marks.line(axis["xlim"], 0.5, color=GREY, dash="dotted")]
-    for name, color, shift in zip(names, LINES, _side_by_side(len(names)), strict=False):
-        look = {"color": color, "marker": "square" if name in result.baselines else "circle"}
-        x = np.arange(len(cases)) + shift
-        layers += marks.intervals(x, table.xs(name, level="model"), "auc", name, size=7, **look)
+    shifts = 0.11 * (np.arange(len(names)) - (len(names) - 1) / 2)
+    for name, color, shift in zip(names, LINES, shifts, strict=False):
+        x, own = np.arange(len(cases)) + shift, table.xs(name, level="model")
+        marker = "square" if name in result.baselines else "circle"
+        layers += marks.intervals(x, own, "auc", name, size=7, color=color, marker=marker)
     return figure(
         layers,
         title="Telling future cases from controls",
@@ -263,10 +264,6 @@ def by_lead_time(result: Validation, *, simulated: bool = False) -> hv.Overlay:
         legend="bottom",
         simulated=simulated,
     )
-
-
-def _side_by_side(count: int) -> np.ndarray:
-    return 0.11 * (np.arange(count) - (count - 1) / 2)
 
 
 def by_visit(visits: pd.DataFrame, diagnosis: float, *, simulated: bool = False) -> hv.Overlay:
@@ -292,7 +289,7 @@ def by_visit(visits: pd.DataFrame, diagnosis: float, *, simulated: bool = False)
         )
     return figure(
         layers,
-        title="Risk of AML, from what was known",
+        title="Risk of AML at each visit",
         xlabel="Age (years)",
         ylabel="Within 10 years, with 90% interval",
         xlim=marks.padded([*visits["age"], diagnosis], 0.05),

@@ -138,10 +138,9 @@ def test_matched_sets_count_only_when_whole():
 
 
 def test_scores_by_person_are_matched_by_name():
-    def backwards(people, variants):
-        return pd.Series(range(6), [*"FEDCBA"])
-
-    assert risk.validate(small(), {"own": backwards}, lead_times=[1]).summary["auc"].iloc[0] == 1
+    table = pd.DataFrame({"person": [*"FEDCBA"], "risk": range(6)})
+    models = {"table": lambda *_: table, "series": lambda *_: table.set_index("person")["risk"]}
+    assert risk.validate(small(), models, lead_times=[1]).summary["auc"].tolist()[:2] == [1, 1]
 
 
 def test_the_verdict_names_only_clear_gains(study):
@@ -179,6 +178,8 @@ def test_what_is_shown_is_what_was_found(result):
         (SHIPPED, {"lead_times": [8]}, io.InputError, "0 cases.*1.0 to 3.0 years.*lead_times"),
         (SHIPPED, {"window": 0}, ValueError, "window above 0"),
         (SHIPPED, {"covariates": ["bmi"]}, ValueError, "no column 'bmi'"),
+        (risk.pretrained(), {}, TypeError, "functions by name"),
+        (SHIPPED, {"lead_times": 1}, ValueError, "a list of lead times"),
         ({"CHRS": marker}, {}, ValueError, "named other than"),
         (
             {"few": lambda p, v: v.groupby("person")["vaf"].max()},

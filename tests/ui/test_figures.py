@@ -52,6 +52,8 @@ CALLS = {
         "by_age": "model, {'TET2': 0.1}, age=70",
         "predictions_by_age": "model.predict(ages), mutated=False",
         "contributions": "model.summary",
+        "by_lead_time": "risk.validate(study, {'own': model.predict}, lead_times=[3, 8])",
+        "by_visit": "model.predict(ages, pd.DataFrame([{'person': 'b', 'gene': 'NPM1', 'vaf': 0.1}])), 71",
         "screening": "model.screening(), chosen=(70, 5)",
         "thresholds": "estimates.assign(vaf=[0, 0.01, 0.1], concordance=0.3, cases=0.5), chosen=0.01",
     },

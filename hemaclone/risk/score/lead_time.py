@@ -148,7 +148,7 @@ def validate(
         From `read_cohort`. The test is fair only if no model was fitted on these people.
     models
         By name, functions of the ``people`` and ``variants`` from `known_at`. Each returns a score
-        for every person, in order, or a table of them with a column ``risk``.
+        for every person, in order or indexed by person, or a table of them with a column ``risk``.
     covariates
         Other columns of the people that the models may see.
 
@@ -167,10 +167,12 @@ def validate(
     >>> bool(area[1, "shipped"] > area[10, "shipped"])
     True
     """
+    if not (isinstance(models, Mapping) and all(map(callable, models.values()))):
+        raise TypeError("Give functions by name, as in {'shipped': risk.pretrained().predict}.")
     if not models or models.keys() & _BASELINES:
         raise ValueError(f"Give one model or more, named other than {listed(_BASELINES)}.")
-    if not (len(lead_times) and min(lead_times) >= 0 and window > 0):
-        raise ValueError("Give lead times of 0 years or more, and a window above 0.")
+    if not (np.ndim(lead_times) and len(lead_times) and min(lead_times) >= 0 and window > 0):
+        raise ValueError("Give a list of lead times of 0 years or more, and a window above 0.")
     scores, set_aside = {}, []
     for lead in sorted(set(lead_times)):
         chosen = _samples_at(cohort.rows, lead, window)
@@ -247,7 +249,8 @@ def _samples_at(rows: pd.DataFrame, lead: float, window: float) -> pd.Series:
 def _score(name: str, model: Scorer, people: pd.DataFrame, variants: pd.DataFrame) -> np.ndarray:
     result = model(people.copy(), variants.copy())
     if isinstance(result, pd.DataFrame):
-        result = result.get("risk", [])
+        named = result.set_index("person") if "person" in result else result
+        result = named.get("risk", [])
     if isinstance(result, pd.Series) and result.index.isin(people["person"]).all():
         result = result.reindex(people["person"][people["person"].isin(result.index)])
     if np.shape(result) != (len(people),):
