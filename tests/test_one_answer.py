@@ -151,6 +151,9 @@ def test_a_sign_of_leukaemia_gets_a_statement_and_no_number(change):
     assert str(page).startswith(row["flags"]) and not plots.figures(page)
     assert not page.findings["answer"].str.contains("%").any()
 
+    with pytest.raises(ValueError, match="sign of leukaemia"):
+        risk.plots.by_age(MODEL, calls, sex="female")
+
     one, many = risk_page.tabs()[:2]
     for result in (
         shown(person_page.tabs()[0], visits=visits, sex=None),

@@ -201,7 +201,7 @@ def _answer(page: combined.Assessment) -> str:
     none = "no driver mutation" + " at the latest test" * bool(page.drivers["vaf"].eq(0).any())
     said = f"Person {page.heading}, has {_names(page.present) or none}."
     if page.alert:
-        return f"{page.alert} {said}"
+        return f"{page.alert} {said} {page.notes}".strip()
     if page.growth is not None and len(growing := page.growth.clones.query("growing")):
         growing = growing.sort_values("fitness", ascending=False)
         said += f" {_names(growing)} {'is' if len(growing) == 1 else 'are'} growing."

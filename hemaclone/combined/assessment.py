@@ -124,6 +124,9 @@ class Assessment(Displayed):
                 f"{again}, at 80% power if the clone follows its median forecast.",
             ),
         }
+        if self.alert:  # no model was applied, so none is cited
+            parts |= {question: (parts[question][0], "") for question in [*parts][1:]}
+            parts["When to test again?"] = "Now, as a haematologist advises. Do not wait.", ""
         rows = [(question, *part) for question, part in parts.items()]
         return pd.DataFrame(rows, columns=["question", "answer", "model"])
 
@@ -181,11 +184,17 @@ class Assessment(Displayed):
         return replace(self, forecast=forecast, outlook=outlook)
 
     def __repr__(self) -> str:
-        lines = [f"{q}\n  {answer}\n  [{model}]" for q, answer, model in self.findings.to_numpy()]
+        lines = [
+            f"{question}\n  {answer}" + (model and f"\n  [{model}]")
+            for question, answer, model in self.findings.to_numpy()
+        ]
         return "\n".join([*self._opening(), *lines])
 
     def _shown(self) -> list[str | pd.DataFrame]:
-        said = [f"{q} {answer} [{model}]" for q, answer, model in self.findings.to_numpy()]
+        said = [
+            f"{question} {answer}" + (model and f" [{model}]")
+            for question, answer, model in self.findings.to_numpy()
+        ]
         return [*self._opening(), *said, *[self.variants] * bool(len(self.drivers))]
 
     def _opening(self) -> list[str]:

@@ -120,7 +120,7 @@ def chrs(people: io.Source | Carriers, variants: io.Source | None = None) -> pd.
     lacks["sex"] = pd.isna(sex) & applies & ~((haemoglobin < 12) | (haemoglobin >= 13))
     for name in ("haemoglobin", "platelets", "neutrophils", "sex"):
         lacks[name] &= np.isnan(items["cytopenia"])
-    reasons = [carriers.alerts, _NO_CLONE, "missing values"]
+    reasons = np.select([count == 0, best < worst], [_NO_CLONE, "missing values"], "")
     return pd.DataFrame(
         {
             "person": table["person"].to_numpy(),
@@ -134,7 +134,7 @@ def chrs(people: io.Source | Carriers, variants: io.Source | None = None) -> pd.
             **items,
             "mutations": count,
             "missing": name_gaps(pd.DataFrame(lacks)),
-            "reason": np.select([~is_covered, ~applies, best < worst], reasons, ""),
+            "reason": np.where(is_covered, reasons, carriers.alerts),
         }
     )
 

@@ -119,6 +119,8 @@ def predictions_by_age(
     simulated: bool = False,
 ) -> hv.Overlay:
     """Draw `by_age` from `Model.predict`'s rows for one person at each age."""
+    if table["risk"].isna().any():
+        raise ValueError(table["flags"].iloc[0])
     table = table[table["age"].isin(_ages_around(age))]
     ages = table["age"].to_numpy()
     label = "With these mutations" if mutated else "With no mutation"

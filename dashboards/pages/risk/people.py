@@ -148,9 +148,7 @@ def many_people(*, people: Upload[pd.DataFrame], variants: Upload[pd.DataFrame])
             "90% interval": _written(top["lower"], top["upper"]),
             "Population": _written(top["population"]),
             "CHRS": chrs["group"].fillna("does not apply"),
-            "Any myeloid neoplasm, 10 years": _written(
-                chrs["best_risk"], chrs["worst_risk"], figures=3
-            ),
+            "Any myeloid, 10 years": _written(chrs["best_risk"], chrs["worst_risk"], figures=3),
             "Flags and notes": (top["flags"] + ". " + top["notes"]).str.strip(". "),
         },
         index=top.index,
