@@ -17,6 +17,7 @@ from hemaclone.uncertainty import INTERVAL
 MOST_YEARS = 20
 UNNAMED = "unnamed"
 _SHOWN = [*NAME, "vaf", "last_seen", "driver", "verdict", "reason", "counted"]
+_DESCRIBED = ["person", *NAME, "consequence", "chromosome"]
 _USUAL_LIMIT = 0.02  # the VAF from which any test for clonal haematopoiesis reports a clone
 _MAY_BE_INHERITED = 0.4  # VAF
 
@@ -66,7 +67,7 @@ def assess(
         )
     clones = _named(carriers)
     growth, unfitted = _growth(carriers, clones, depth, rng)
-    is_described = about[["age", "sex"]].notna().all(axis=None)
+    is_described = pd.notna(age) and about["sex"].item()
     page = Assessment(
         about=about.iloc[0],
         drivers=clones[_SHOWN].reset_index(drop=True),
@@ -92,15 +93,15 @@ def look_ahead(page: Assessment, *, years: int, depth: float, rng: Seed = 0) -> 
     if (growth := page.growth) is None:
         return replace(page, depth=depth)
     today = max(page.about["age"], growth.visits["age"].max())
-    ages = pd.DataFrame({"age": today + np.arange(years + 1)})
-    targets = growth.clones[["person", *NAME]].merge(ages, how="cross")
+    ages = today + np.arange(years + 1)
+    names = {name: growth.clones[name].to_numpy().repeat(len(ages)) for name in ["person", *NAME]}
+    targets = pd.DataFrame(names | {"age": np.tile(ages, len(growth.clones))})
     draws, outlook = growth.forecast_draws(targets, depth=depth), None
     vaf, lower, upper = np.quantile(draws, [0.5, *INTERVAL], axis=1)
     forecast = targets.assign(vaf=vaf, lower=lower, upper=upper)
     if page.risk is not None and len(present := page.present):
-        by_clone = draws.reshape(len(growth.clones), years + 1, -1)[:, 1:]
-        later = ages["age"].to_numpy()[1:]
-        outlook = _risk_along_forecast(growth, later, by_clone, present, page.about["sex"], rng)
+        later = draws.reshape(len(growth.clones), len(ages), -1)[:, 1:]
+        outlook = _risk_along_forecast(growth, ages[1:], later, present, page.about["sex"], rng)
     return replace(
         page, forecast=forecast, outlook=outlook, follow_up=growth.follow_up(depth), depth=depth
     )
@@ -138,12 +139,16 @@ def _growth(
     if readings["age"].isna().all():
         return None, "Needs the age at each test."
     limit = min(_USUAL_LIMIT, readings["vaf"][readings["vaf"] > 0].min(), readings["limit"].min())
-    readings = readings.assign(limit=readings["limit"].where(readings["listed"], limit))
-    calls = followed[["person", *NAME, "consequence", "chromosome"]].merge(
-        readings, left_index=True, right_on="clone"
-    )
-    calls = calls.drop(columns=["clone", "listed"]).assign(sex=carriers.people["sex"].item())
-    calls = calls.dropna(axis=1, how="all")
+    rows = np.concatenate([np.flatnonzero(readings["clone"] == clone) for clone in followed.index])
+    readings = readings.take(rows)
+    described = clones.loc[readings["clone"]]
+    columns = {
+        **{name: described[name].to_numpy() for name in _DESCRIBED},
+        **{name: readings[name].to_numpy() for name in ("age", "vaf", "depth")},
+        "limit": np.where(readings["listed"], readings["limit"], limit),
+        "sex": np.full(len(rows), carriers.people["sex"].item(), object),
+    }
+    calls = pd.DataFrame({name: each for name, each in columns.items() if pd.notna(each).any()})
     try:
         with warnings.catch_warnings(action="ignore", category=io.SetAsideWarning):
             return fitness.fit(calls, depth=depth, prior=fitness.pretrained(), rng=rng), ""
@@ -176,7 +181,7 @@ def _risk_along_forecast(
     paths = {name: draws[i][:, orders[clone_of[i]]] for i, name in enumerate(fitted)}
 
     largest: dict[str, np.ndarray] = {}
-    for gene, variant, vaf in drivers[[*NAME, "vaf"]].itertuples(index=False):
+    for gene, variant, vaf in zip(drivers["gene"], drivers["variant"], drivers["vaf"], strict=True):
         path = paths.get((gene, variant), np.full((len(ages), count), vaf))
         largest[gene] = np.maximum(largest.get(gene, 0), path)
 

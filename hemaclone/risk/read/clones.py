@@ -1,5 +1,7 @@
 """From calls at any number of visits to each variant's series, and its size at the latest test."""
 
+from typing import Any
+
 import numpy as np
 import pandas as pd
 
@@ -111,17 +113,16 @@ def _identify(calls: pd.DataFrame, visit: np.ndarray) -> tuple[np.ndarray, np.nd
 
 def _judged(calls: pd.DataFrame, clone: np.ndarray) -> pd.DataFrame:
     """The first call of each clone, with its verdict and whether it is ``counted``."""
-    judged = judge_calls(calls).take(np.unique(clone, return_index=True)[1])
-    clones = {name: judged[name] for name in (*_DESCRIBED, "driver", "verdict", "reason")}
+    judged, first = judge_calls(calls), np.unique(clone, return_index=True)[1]
+    kept = (*_DESCRIBED, "driver", "verdict", "reason", "leukaemic", "vaf", "age")
+    clones: dict[str, Any] = {name: judged[name].values[first] for name in kept}
     # A gene and a VAF alone are a row of a table of drivers, and nothing can overrule that.
-    is_bare = judged.filter(_ANNOTATIONS).isna().to_numpy().all(axis=1)
-    counted = is_bare | judged["driver"].to_numpy(bool, na_value=True)
-    is_seen = judged["vaf"].to_numpy() > 0
-    return pd.DataFrame(
-        clones
-        | {"counted": counted, "leukaemic": judged["leukaemic"].to_numpy() & counted & is_seen}
-        | {"last_seen": np.where(is_seen, judged["age"], np.nan)}
-    )
+    is_bare = np.all([calls[name].isna() for name in _ANNOTATIONS if name in calls], axis=0)
+    clones["counted"] = (is_bare | judged["driver"].to_numpy(bool, na_value=True))[first]
+    is_seen = judged["vaf"].to_numpy()[first] > 0
+    clones["leukaemic"] = clones["leukaemic"] & clones["counted"] & is_seen
+    clones["last_seen"] = np.where(is_seen, clones["age"], np.nan)
+    return pd.DataFrame(clones, calls.index[first])
 
 
 def _pooled(calls: pd.DataFrame, cell: np.ndarray, size: int) -> dict[str, np.ndarray]:
