@@ -180,7 +180,8 @@ def test_every_record_with_no_row_is_accounted_for():
 def test_uncalled_is_missing_and_covered_is_zero():
     record = "1 5 . A G . . . GT:AD:DP ./. ./.:.:. 0/0:0,0:0 0/0:300,0:300 ./.:200,0:200 0/0:.:90"
     calls = vcf_calls(vcf(record, samples="a b c 007 e f"))
-    assert values(calls, "sample", "vaf") == [["007", 0], ["e", 0]]
+    assert values(calls[:2], "sample", "vaf") == [["007", 0], ["e", 0]]
+    assert calls["sample"][2:].tolist() == ["c"] and calls["vaf"][2:].isna().all()
     assert "4 calls with no reads as missing" in str(reading(calls))
 
 
@@ -196,7 +197,8 @@ def test_each_allele_has_its_own_reads_and_loses_its_padding():
 def test_af_serves_without_counts_and_a_bare_genotype_is_reported():
     with pytest.warns(SetAsideWarning, match="line 4"):
         calls = vcf_calls(vcf("1 5 . A G . PASS . GT:AF:FT 0/1:0.25:low", "1 9 . A G . . . GT 0/1"))
-    assert values(calls, "vaf", "caller_filter") == [[0.25, "low"]]
+    assert values(calls[:1], "vaf", "caller_filter") == [[0.25, "low"]]
+    assert calls["position"][1:].tolist() == [9] and calls["vaf"][1:].isna().all()
 
 
 @pytest.mark.parametrize(

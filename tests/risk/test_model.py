@@ -186,3 +186,17 @@ def test_the_weighted_cohort_has_the_populations_risk(published, years):
     result = MODEL.predict(first.rows[["person", "age", "sex"]], first.variants, years=years)
     ours, tables = first.rows["weight"].to_numpy() @ result[["risk", "population"]].to_numpy()
     assert ours == pytest.approx(tables, rel=0.15)
+
+
+@pytest.mark.parametrize(("later", "vaf"), [("./.:0,0:0", 0.2), ("0/0:900,0:900", 0), ("./.", 0)])
+def test_a_site_that_a_later_vcf_did_not_cover_keeps_its_clone(later, vaf):
+    text = f"""##fileformat=VCFv4.2
+##INFO=<ID=CSQ,Number=.,Type=String,Description="Format:_Allele|Consequence|SYMBOL|HGVSp">
+#CHROM POS ID REF ALT QUAL FILTER INFO FORMAT S1 S2 S3
+17 7578406 . C T . PASS CSQ=T||TP53|p.R175H GT:AD:DP 0/1:800,200:1000 {later} ./.:0,0:0
+2 25457242 . C T . PASS CSQ=T||DNMT3A|p.R882H GT:AD:DP 0/1:90,10:100 0/1:90,10:100 0/1:9,1:10
+""".replace(" ", "\t").replace("_", " ")
+    sheet = pd.DataFrame({"sample": ["S1", "S2", "S3"], "person": [*"AAB"], "age": [70, 72, 72]})
+    calls = io.read_variants(io.Upload("calls.vcf", text.encode()), samples=sheet)
+    clones = risk.read_carriers(pd.DataFrame({"person": [*"AB"], "age": 72}), calls).clones
+    assert clones.query("gene == 'TP53'")[["person", "vaf"]].values.tolist() == [["A", vaf]]

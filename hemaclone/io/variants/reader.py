@@ -112,10 +112,11 @@ def read_variants(
         needs_people=not require or not {"person", "age", "vaf"}.isdisjoint(require),
         ages_elsewhere=listing is not None and "age" in listing,
     )
-    parts = []
+    parts, has_vcf = [], False
     for each, name in zip(sources, _file_names(sources), strict=True):
         is_frame = isinstance(each, pd.DataFrame)
         if not is_frame and is_vcf(each):
+            has_vcf = True
             part = read(
                 vcf_calls(each, sample=columns.get("sample"), vaf_from=vaf_from),
                 columns={},
@@ -151,6 +152,8 @@ def read_variants(
     elif from_samples:
         calls["person"] = calls.pop("sample")
         notes.append("Took each sample for one person, since nothing says whose they are.")
+    if has_vcf and calls["vaf"].isna().any():
+        calls = _without_idle_gaps(calls)
     if named := name_variants(calls):
         calls["variant"] = named[0]
         notes += named[1]
@@ -174,6 +177,14 @@ def read_variants(
     variants = pd.DataFrame(ours | others, copy=False)
     replace(record, notes=(*record.notes, *notes), questions=tuple(questions)).attach(variants)
     return variants
+
+
+def _without_idle_gaps(calls: pd.DataFrame) -> pd.DataFrame:
+    """Keep an uncovered site only for a person who has its variant, lest that seem to have gone."""
+    site = list(calls.columns.intersection(["person", "chromosome", "position", "ref", "alt"]))
+    largest = calls.groupby(site, observed=True, dropna=False)["vaf"].transform("max")
+    is_kept = calls["vaf"].notna() | (largest > 0) | calls["position"].isna()
+    return calls[is_kept].reset_index(drop=True)
 
 
 def _expand(source: Source | Sequence[Source], samples: Source | None) -> tuple[list[Source], bool]:

@@ -75,9 +75,9 @@ def vcf_calls(
     r"""Read the calls in a VCF, by the conventions of its caller and its annotator.
 
     The VAF comes from the sample's own read counts, and from the caller's ``AF`` only where there
-    are none. A sample with no reads at a site has no row for it, while one with coverage and no
-    alternate reads has a VAF of 0. Calls that the caller filtered are kept. A matched normal is
-    left out.
+    are none. A sample with a depth of 0 at a site has an empty VAF there, one with coverage and no
+    alternate reads has a VAF of 0, and one with no values has no row. Calls that the caller
+    filtered are kept. A matched normal is left out.
 
     Parameters
     ----------
@@ -139,6 +139,7 @@ class _Calls:
         self._file, self._vaf_from = file, vaf_from
         self._asked = {sample} if isinstance(sample, str) else set(sample or ())
         self._rows: list[tuple[Any, ...]] = []
+        self._gaps: list[tuple[Any, ...]] = []  # sites that a sample's reads did not cover
         self._annotation: Annotation | None = None
         self._annotated_in = ""
         self._unread_annotation = ""
@@ -287,10 +288,14 @@ class _Calls:
                         self._remark(reads.remark)
                     if is_carried and not failed:
                         self._carriers.add(name)
-                elif is_carried:
+                    continue
+                if is_carried:
                     self._unmeasured.add(self.line)
                 else:
                     self._uncalled += 1
+                # A bare ./. is how merged files write "not called", so it shows no gap.
+                if is_carried or any(set(sample.get(key, ())) == {"0"} for key in ("DP", "AD")):
+                    self._gaps.append((name, *site, *[None] * len(READS), None, None, self.line))
 
     def _reads(
         self, name: str, sample: Values, ref: str, alts: list[str], allele: int
@@ -339,14 +344,16 @@ class _Calls:
             yield allele, site, max((value for _, value in known), default=None)
 
     def finish(self) -> tuple[pd.DataFrame, Reading]:
-        frame = pd.DataFrame(self._rows, columns=[*_COLUMNS, "line"])
-        lost = pd.Index(sorted(set(self._records) - set(frame.pop("line")) | self._unmeasured))
+        gaps = [row for row in self._gaps if row[0] not in self._left_out]
+        frame = pd.DataFrame([*self._rows, *gaps], columns=[*_COLUMNS, "line"])
+        measured = set(frame.pop("line")[: len(self._rows)])
+        lost = pd.Index(sorted(set(self._records) - measured | self._unmeasured))
         frame = frame.astype(dict.fromkeys([*READS, "population_af"], float) | {"position": int})
         always = ["sample", *_SITE[:4], "vaf"]
         frame = frame[[name for name in frame if name in always or frame[name].notna().any()]]
         return frame, Reading(
             source=self._file.name,
-            rows=len(frame),
+            rows=len(self._rows),
             columns={name: field for name, field in self._origins().items() if name in frame},
             conversions={"population_af": "POPAF converted from -log10"}
             if "POPAF" in self._frequency_fields
