@@ -199,7 +199,7 @@ def test_real_samples_equal_the_twin(sample, data_dir):
     raw = pd.DataFrame(raw).dropna()
     people = extract.query("FROM people ORDER BY person").df().assign(case=False)
     last = people["person"].map(raw.groupby("person")["date"].max()).fillna(people["last_seen"])
-    people["index_date"] = last + pd.Timedelta("200D")
+    people["index_date"] = last + pd.Timedelta(days=200)
     people["age"] = (people["index_date"] - people["birth"]).dt.days / 365.25
     labs, diagnoses = views(extract)
     check_against_twin(extract, people, labs, diagnoses)

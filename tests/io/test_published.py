@@ -63,7 +63,8 @@ def test_iwg_missing_values():
         ("fabre2022/fabre_longitudinal_vaf_all_01032023.csv", {}, 4292, 349, ("R635W", 0.009)),
         ("bolton2020/M2_all.txt", {"units": {"elapsed": "days"}}, 1242, 394, ("L650P", 25 / 627)),
         ("bolton2020/M_long.txt", {}, 11076, 7216, ("R109Q", 0.0897887)),
-        ("watson2020/young_2016_SNVs.csv", {}, 84 + 28, 19, ("F2165Y", 0.0007305)),
+        # Six variants have no reading at a later visit, and keep an empty row there.
+        ("watson2020/young_2016_SNVs.csv", {}, 84 + 28 + 6, 19, ("F2165Y", 0.0007305)),
         ("watson2020/all_studies_trimmed_all_genes.csv", {}, 1675, None, ("R404*", 0.0076)),
         (
             "tazi2022/tazi_genetic_files_main.tsv",
