@@ -200,12 +200,91 @@ def test_replicates_are_pooled_by_their_reads():
         assert risk.read_carriers(WOMAN, table).present["vaf"].item() == pytest.approx(vaf)
 
 
-@pytest.mark.parametrize(("age", "vaf"), [(70, 0.02), (70.1, 0.01), (72.9, 0.02), (80, 0.03)])
-def test_only_what_was_known_at_the_persons_age_is_used(age, vaf):
-    calls = io.read_visits("70.1: TET2 1%\n70.8: TET2 2%\n73: TET2 3%")
-    carriers = risk.read_carriers(WOMAN.assign(age=age), calls)
-    assert carriers.present["vaf"].item() == vaf
-    assert ("Later tests were left out" in carriers.notes[0]) == (age < 73)
+@pytest.mark.parametrize("route", [MODEL.predict, risk.chrs, lambda a, b: combined.assess(b, a)])
+@pytest.mark.parametrize("age", [60, 70, 70.1, 72, 72.9])
+def test_every_route_refuses_a_test_after_the_stated_age(route, age):
+    calls = io.read_visits("70.1: DNMT3A R882H 3%\n73: NPM1 W288fs 20%")
+    with pytest.raises(io.InputError, match=f"given as {age}, but the last visit was at 73"):
+        route(WOMAN.assign(age=age), calls)
+
+
+@pytest.mark.parametrize("age", [70, 70.8, 80])
+def test_a_whole_age_covers_that_year_of_life(age):
+    calls = io.read_visits("70.1: TET2 1%\n70.8: TET2 2%")
+    assert risk.read_carriers(WOMAN.assign(age=age), calls).present["vaf"].item() == 0.02
+
+
+@pytest.mark.parametrize(
+    ("gene", "variant", "filters", "said"),
+    [
+        ("NPM1", "W288fs", "clustered_events", "Confirm NPM1 W288fs (the caller filtered it"),
+        ("FLT3", "ITD", "germline;clustered_events", "Confirm FLT3 ITD (the caller filtered it"),
+        ("NPM1", "W288fs", "Tier 1", "A sign of leukaemia"),
+        ("FLT3ITD", None, "PASS", "FLT3-ITD is a late event"),
+        ("PML-RARA", "bcr1", "PASS", "Such fusions define"),
+        ("BCR::ABL1", None, "PASS", "Such fusions define"),
+    ],
+)
+def test_neither_a_filter_nor_a_spelling_hides_a_sign_of_leukaemia(gene, variant, filters, said):
+    calls = pd.DataFrame([{"gene": gene, "variant": variant, "vaf": 0.3, "filter": filters}])
+    row = MODEL.predict(WOMAN, calls).iloc[0]
+    assert row[RISKS].isna().all() and said in row["flags"]
+    assert combined.assess(calls, WOMAN).alert == row["flags"]
+    assert risk.chrs(WOMAN, calls)["reason"][0] == row["flags"]
+
+
+@pytest.mark.parametrize(
+    ("name", "limit"), [("haemoglobin", 8), ("platelets", 50), ("neutrophils", 1)]
+)
+def test_severe_cytopenia_is_said_first_by_every_route(name, limit):
+    said, calls = "evere cytopenia needs prompt investigation", io.read_mutations("DNMT3A 3%")
+    assert said not in MODEL.predict(WOMAN.assign(**{name: limit}), calls)["flags"][0]
+    woman, counts = WOMAN.assign(**{name: 0.9 * limit}), {name: str(0.9 * limit)}
+    assert said in MODEL.predict(woman, calls)["flags"][0]
+    assert said in MODEL.predict(woman, io.read_mutations("NPM1 3%"))["flags"][0]
+    page = combined.assess(calls, woman)
+    assert page.findings["answer"].iloc[-1].startswith("Now")
+    assert "does not cover severe cytopenia" in risk.describe_chrs(page.chrs)
+    one, many = risk_page.tabs()[:2]
+    for answer in (
+        str(page),
+        shown(person_page.tabs()[0], visits="74: none", details=counts).answer,
+        shown(one, mutations="DNMT3A 3%", counts=counts).answer,
+        shown(many, people=upload(woman), variants=upload(calls.assign(person="A"))).answer,
+    ):
+        assert answer.startswith(f"S{said}")
+
+
+@pytest.mark.parametrize(
+    ("later", "vaf"),
+    [
+        ("72.11: JAK2 V617F negative", 0.2),
+        ("72.11: DNMT3A R882H 3%", 0.2),
+        ("74: JAK2 V617F negative", 0.2),
+        ("74: TP53 R248Q negative", 0.2),
+        ("74: TP53 negative", 0),
+        ("74: none", 0),
+        ("74: DNMT3A R882H 3%, JAK2 V617F negative", 0),
+    ],
+)
+def test_only_a_test_that_could_have_found_a_clone_clears_it(later, vaf):
+    clones = assess(f"72.1: TP53 R175H 20%\n{later}").drivers.set_index("variant")
+    assert clones["vaf"]["R175H"] == vaf
+
+
+@pytest.mark.parametrize(
+    ("visits", "is_said"),
+    [
+        ("70: RUNX1 G165V 43%\n72: RUNX1 G165V 48%", True),
+        ("72: DDX41 D140fs 49%, DDX41 R525H 6%", True),
+        ("72: TP53 R175H 50%", True),
+        ("66: TP53 R175H 5%\n72: TP53 R175H 50%", False),
+        ("72: TP53 P72R 48%, TET2 Q916* 48%, RUNX1 R174Q 20%", False),
+    ],
+)
+def test_a_variant_that_may_be_an_inherited_predisposition_is_named(visits, is_said):
+    for page in (assess(visits), combined.assess(io.read_visits(visits))):
+        assert str(page).count("may be inherited") == is_said
 
 
 @pytest.mark.parametrize(

@@ -199,7 +199,7 @@ def _result(
 
 def _answer(page: combined.Assessment) -> str:
     none = "no driver mutation" + " at the latest test" * bool(page.drivers["vaf"].eq(0).any())
-    said = f"Person {page.heading}, has {_names(page.present) or none}."
+    said = f"{page.cytopenia} Person {page.heading}, has {_names(page.present) or none}.".strip()
     if page.alert:
         return f"{page.alert} {said} {page.notes}".strip()
     if page.growth is not None and len(growing := page.growth.clones.query("growing")):
@@ -208,7 +208,7 @@ def _answer(page: combined.Assessment) -> str:
     answers = page.findings.set_index("question")["answer"]
     risk = answers["What is the risk of AML?"]
     if page.risk is None:
-        parts = [said, f"The risk of AML {risk[0].lower()}{risk[1:]}", page.notes]
+        parts = [said, f"The risk of AML {risk[0].lower()}{risk[1:]}"]
     else:
         parts = [said, f"The risk of AML is {risk}"]
     chrs = answers["What is the CHRS?"] if pd.notna(page.chrs["best"]) else ""

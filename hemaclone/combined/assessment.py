@@ -32,7 +32,9 @@ class Assessment(Displayed):
         Each variant as in `risk.Carriers.clones`, largest first. Those ``counted`` enter the risk
         and CHRS, if their ``vaf`` at the latest test is above 0.
     alert
-        What an NPM1 mutation or FLT3-ITD signifies. With one, no model is applied.
+        What an NPM1 mutation, FLT3-ITD or fusion signifies. With one, no model is applied.
+    cytopenia
+        A warning of blood counts so low that the figures do not cover them.
     notes, last_test
         `risk.Carriers.notes`, and the age at the latest test.
     growth, forecast, follow_up
@@ -49,6 +51,7 @@ class Assessment(Displayed):
     about: pd.Series
     drivers: pd.DataFrame
     alert: str
+    cytopenia: str
     notes: str
     last_test: float
     growth: fitness.Result | None
@@ -107,7 +110,7 @@ class Assessment(Displayed):
                 "sure.",
             ),
             "What is the risk of AML?": (
-                self.alert or _lacks_risk(self) or _risk(self),
+                self.alert or _risk(self),
                 f"Model from {risk.pretrained().cohort}, anchored to UK incidence and mortality.",
             ),
             "How might that change?": (
@@ -126,6 +129,7 @@ class Assessment(Displayed):
         }
         if self.alert:  # no model was applied, so none is cited
             parts |= {question: (parts[question][0], "") for question in [*parts][1:]}
+        if self.alert or self.cytopenia:
             parts["When to test again?"] = "Now, as a haematologist advises. Do not wait.", ""
         rows = [(question, *part) for question, part in parts.items()]
         return pd.DataFrame(rows, columns=["question", "answer", "model"])
@@ -198,7 +202,7 @@ class Assessment(Displayed):
         return [*self._opening(), *said, *[self.variants] * bool(len(self.drivers))]
 
     def _opening(self) -> list[str]:
-        return [*filter(None, [self.alert]), f"Person {self.heading}. {NOTICE}"]
+        return [*filter(None, [self.alert, self.cytopenia]), f"Person {self.heading}. {NOTICE}"]
 
 
 def _lacks_growth(page: Assessment) -> str:
@@ -282,7 +286,8 @@ def _forecast(page: Assessment) -> str:
 
 
 def _risk(page: Assessment) -> str:
-    assert page.risk is not None
+    if page.risk is None:
+        return f"{_lacks_risk(page)} {page.notes}".strip()
     estimate, lower, upper, population = page.risk[["risk", "lower", "upper", "population"]]
     last = page.last_test
     stale = [f"the last test was at {last:.0f}"] * bool(page.about["age"] > last + 1)

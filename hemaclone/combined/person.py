@@ -59,12 +59,7 @@ def assess(
     1  DNMT3A   R882H    True
     """
     calls, about = _one_person(variants, people, person)
-    age, last = about["age"].item(), calls["age"].max()
-    if last > age + 1 or (carriers := risk.Carriers.of(about, calls)).has_later_test[0]:
-        raise io.InputError(
-            f"The age is given as {age:g}, but the last visit was at {last:.1f}. Give today's age, "
-            "or leave it out."
-        )
+    age, carriers = about["age"].item(), risk.Carriers.of(about, calls)
     clones = _named(carriers)
     growth, unfitted = _growth(carriers, clones, depth, rng)
     is_described = pd.notna(age) and about["sex"].item()
@@ -72,6 +67,7 @@ def assess(
         about=about.iloc[0],
         drivers=clones[_SHOWN].reset_index(drop=True),
         alert=carriers.alerts[0],
+        cytopenia=carriers.cytopenias[0],
         notes=carriers.notes[0],
         last_test=carriers.readings["age"].max(),
         growth=growth,

@@ -62,8 +62,8 @@ def chrs(people: io.Source | Carriers, variants: io.Source | None = None) -> pd.
         ``worst`` possible scores, their bands' ten-year risks of any myeloid neoplasm
         (``best_risk``, ``worst_risk``), the points for each item, the number of ``mutations``
         counted, and what is ``missing``. If a missing value could change the score there is none,
-        and the group is a range such as "low to intermediate". NPM1 and FLT3-ITD get neither.
-        ``reason`` says why a score is absent.
+        and the group is a range such as "low to intermediate". A sign of leukaemia gets neither.
+        ``reason`` says why a score is absent, and ``caution`` warns of severe cytopenia.
 
     Examples
     --------
@@ -135,6 +135,7 @@ def chrs(people: io.Source | Carriers, variants: io.Source | None = None) -> pd.
             "mutations": count,
             "missing": name_gaps(pd.DataFrame(lacks)),
             "reason": np.where(is_covered, reasons, carriers.alerts),
+            "caution": carriers.cytopenias,
         }
     )
 
@@ -147,6 +148,8 @@ def describe_chrs(row: pd.Series) -> str:
         return "CHRS is a score for healthy carriers, and does not apply."
     risks = " to ".join(dict.fromkeys(map(percent, row[["best_risk", "worst_risk"]])))
     band = f"{row['group']} risk: {risks} for any myeloid neoplasm within 10 years."
+    if row["caution"]:
+        band += " That does not cover severe cytopenia."
     if pd.notna(row["score"]):
         return f"CHRS is {row['score']:g}, {band}"
     needs = listed([_SPELT.get(name, name) for name in row["missing"].split(", ")])

@@ -12,9 +12,15 @@ _COMMON = 0.001  # the population frequency above which a variant is inherited
 _RECURRENT = 10  # COSMIC reports
 _HETEROZYGOUS, _HOMOZYGOUS = (0.42, 0.58), 0.95  # the VAFs of an inherited variant
 _STEADY = 0.06  # the most that such a VAF moves between visits
-_PASSES = {"", ".", "pass"}
 # These filters go by VAF and population databases, so large or frequent true clones fail them.
 _INHERITED = {"germline", "germline_risk", "panel_of_normals", "common_variant"}
+# How callers object to a call. Any other word, such as "Tier 1" or "TRUE", rejects nothing.
+_OBJECTION = re.compile(
+    r"fail(ed)?|reject(ed)?|filtered|refcall|.*(artifact|artefact|bias)|low_?(qual|evs|depth|dp)"
+    r"|weak_evidence|clustered_events|slippage|haplotype|contamination|orientation|multiallelic"
+    r"|(base|map)_qual(ity)?|mapping_quality|fragment(_length)?|(read_)?position|strict_strand"
+    r"|low_allele_frac|n_ratio|duplicate|str_contraction|t_lod(_fstar)?"
+)
 _SAMPLE = ("age", "start", "sample", "visit")
 
 
@@ -38,7 +44,8 @@ def call_drivers(variants: io.Source) -> pd.DataFrame:
         The calls in order, with ``driver`` (True, False, or missing if uncertain) and ``reason``.
         ``verdict`` is "driver", "uncertain", or why the call does not count: "common", "germline",
         "filtered" (by the caller), "silent" or "unlisted" (the gene). ``leukaemic`` marks what is
-        or may be an NPM1 mutation or FLT3-ITD, which no model of healthy carriers covers.
+        or may be an NPM1 mutation, FLT3-ITD or a fusion of leukaemia, which no model of healthy
+        carriers covers. A caller's filter makes such a call uncertain, and never clears it.
 
     Examples
     --------
@@ -64,12 +71,15 @@ def judge_calls(calls: pd.DataFrame) -> pd.DataFrame:
     def whether(*verdicts: str) -> np.ndarray:
         return np.array([each.verdict in verdicts for each in judgements], bool)[chosen]
 
-    def overrule(where: np.ndarray, verdict: str, reason: str) -> None:
+    def overrule(where: np.ndarray, verdict: str, reason: str, leukaemic: bool = False) -> None:
         chosen[where] = len(judgements)
-        judgements.append(Judgement(verdict, reason))
+        judgements.append(Judgement(verdict, reason, leukaemic))
 
     is_named = ~np.array([each.is_open for each in judgements], bool)[chosen]
-    for where, filters in _rejections(calls, variants):
+    is_leukaemic = np.array([each.leukaemic for each in judgements], bool)[chosen]
+    rejections = _rejections(calls, variants)
+    for rejected, filters in rejections:
+        where = rejected & ~is_leukaemic
         if _INHERITED.issuperset(filters):
             overrule(where & whether("uncertain"), "germline", "the caller took it for germline")
         else:
@@ -92,6 +102,11 @@ def judge_calls(calls: pd.DataFrame) -> pd.DataFrame:
         "driver",
         f"in a driver gene, with {_RECURRENT} or more COSMIC reports and too low a VAF to inherit",
     )
+    for rejected, filters in rejections:
+        reason = f"the caller filtered it as {', '.join(filters)}, which often befalls real ones"
+        overrule(
+            rejected & is_leukaemic & whether("driver", "uncertain"), "uncertain", reason, True
+        )
 
     rows = chosen[variants.codes]
     verdicts = np.array([VERDICTS.index(each.verdict) for each in judgements])[rows]
@@ -176,7 +191,8 @@ def _rejections(
         return []
     codes, texts = pd.factorize(calls["caller_filter"])
     words = (set(re.split(r"\s*[;,]\s*", str(text).lower())) for text in texts)
-    failed = [*(tuple(sorted(each - _PASSES)) for each in words), ()]  # the last is for code -1
+    understood = ({w for w in each if w in _INHERITED or _OBJECTION.fullmatch(w)} for each in words)
+    failed = [*(tuple(sorted(each)) for each in understood), ()]  # the last is for code -1
     # The mildest visit speaks for the variant, and one with no reads has nothing to pass.
     kinds = sorted(set(failed), key=lambda filters: (not _INHERITED.issuperset(filters), filters))
     rank = np.array([*map(kinds.index, failed)])

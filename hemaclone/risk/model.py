@@ -24,6 +24,7 @@ ANY_OTHER = "any other"
 LONGEST = 15
 """The most years ahead, beyond which few of the people behind such a model were followed."""
 KIND = "risk model"
+_CYTOPENIA = "severe cytopenia needs prompt investigation, and these figures do not cover it"
 _RATES = ("incidence", "mortality")
 _BY_RESAMPLE = ("effects", "half_vaf", "level", "slope", "ceiling")
 _PEOPLE_AT_ONCE = 2000
@@ -106,7 +107,8 @@ class Model(Displayed):
         The people in their order, with ``risk`` and its 90% interval (``lower``, ``upper``), the
         ``population`` risk at that age and sex, ``flags``, which says where the model is
         extrapolating, and `Carriers.notes`. A gene that the model never saw counts as an average
-        driver. With NPM1 or FLT3-ITD the risk is missing, and ``flags`` says why.
+        driver. With a sign of leukaemia the risk is missing, and ``flags`` says why. It also warns
+        of severe cytopenia, which the risk does not cover.
 
         Examples
         --------
@@ -137,12 +139,14 @@ class Model(Displayed):
         is_covered = carriers.alerts == ""
         risk, lower, upper = np.where(is_covered, np.concatenate(summaries, axis=1), np.nan)
         flags = self._flag_people(carriers, np.concatenate(totals))
+        for person in np.flatnonzero(~is_covered):
+            flags[person] = f"{carriers.alerts[person]} {carriers.cytopenias[person]}".strip()
         return table[["person", "age", "sex"]].assign(
             risk=risk,
             lower=lower,
             upper=upper,
             population=self.rates.risk(age, sex, years),
-            flags=np.where(is_covered, flags, carriers.alerts),
+            flags=flags,
             notes=carriers.notes,
         )
 
@@ -240,6 +244,7 @@ class Model(Displayed):
         beyond = np.flatnonzero(scores > np.log(self.ceiling[0] / 2))
         flags = np.full(len(scores), "", object)
         for row, flag in [
+            *((row, _CYTOPENIA) for row in np.flatnonzero(carriers.cytopenias != "")),
             *zip(carriers.largest["row"], self._flag_clones(carriers.largest), strict=True),
             *((row, f"the training ages are {youngest:.0f} to {oldest:.0f}") for row in outside),
             *((row, "these clones are at the limit of what the cohort measures") for row in beyond),

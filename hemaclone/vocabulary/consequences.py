@@ -145,9 +145,10 @@ def is_flt3_itd(change: str) -> bool | None:
     if not re.search("dup|ins|fs", match["edit"]):
         return False
     gain = _gain(match)  # annotators that misplace a long insertion report a stop or a frameshift
-    if gain is None or spelt_consequence(change) != "inframe":
-        return None
-    return gain > 0
+    kind = spelt_consequence(change)
+    if gain and kind == "noncoding":  # an ITD that spans an intron may be placed within it
+        return False if gain % 3 else None
+    return None if gain is None or kind != "inframe" else gain > 0
 
 
 def _gain(change: re.Match[str]) -> int | None:
@@ -155,6 +156,8 @@ def _gain(change: re.Match[str]) -> int | None:
     if not change["edit"] or not (edit := _EDIT.fullmatch(change["edit"])):
         return None
     length = int(change["last"] or change["first"]) - int(change["first"]) + 1
+    if change.re is _CODING and change["last"]:
+        length += int(change["last_offset"] or 0) - int(change["first_offset"] or 0)
     new = edit["new"] or ""
     inserted = int(new) if new.isdigit() else len(new)
     return inserted + length * {"dup": 1, "del": -1, None: 0}[edit["verb"]]

@@ -15,12 +15,19 @@ from hemaclone.vocabulary.consequences import (
     residues,
     spelt_consequence,
 )
+from hemaclone.vocabulary.genes import OLD_SYMBOLS
+from hemaclone.vocabulary.lesions import name_key
 
 VERDICTS = ("driver", "uncertain", "common", "germline", "filtered", "silent", "unlisted")
 """What a call can be judged. All but the first two say why it does not count."""
 
 _SUBSTITUTIONS = re.compile(r"([A-Z])(\d+)([A-Z]+)")
 _RESIDUE_ALONE = re.compile(r"[A-Z]\d+")
+_SAYS_FUSION = re.compile(r"(?i)::|fusion|rearrang|transloc|\bt\(\d")
+# Two symbols, unless the second makes the name of an RNA gene, such as RARA-AS1, or of a change.
+_JOINED = re.compile(
+    r"(?i)([A-Z]\w+?)[-–—_/:]+(?!(?:(?:AS|IT|OT)\d*|DT|PTD|MUT|[A-Z]\d\d+\D+)$)([A-Z][A-Z\d]*)"
+)
 _NPM1_LAST_EXON = 283  # its first codon
 _NOUNS = {"inframe": "an in-frame change", "splice": "a splice-site change"} | {
     kind: f"a {kind} change" for kind in ("missense", "nonsense", "frameshift")
@@ -35,7 +42,7 @@ class Judgement(NamedTuple):
     verdict, reason
         One of `VERDICTS`, and why, in plain words.
     leukaemic
-        Whether it is, or may be, an NPM1 mutation or FLT3-ITD.
+        Whether it is, or may be, an NPM1 mutation, FLT3-ITD or a fusion of leukaemia.
     is_open
         Whether it is described too vaguely to be looked up, so that it may be a listed driver.
     """
@@ -65,6 +72,8 @@ def judge_change(gene: str, change: str = "", consequence: str = "") -> Judgemen
     >>> [judge_change("TP53", change).verdict for change in ("R175H", "E11Q", "P72R", "R213=")]
     ['driver', 'uncertain', 'common', 'silent']
     """
+    if _is_fusion(gene, change, consequence):
+        return Judgement("driver", "a fusion of a gene that is rearranged in leukaemia", True)
     change = change.partition(" (")[0]  # the coordinates that tell twins apart
     if ";" in change:
         parts = (judge_change(gene, part, consequence) for part in change.split(";"))
@@ -98,7 +107,20 @@ def suggest_gene(symbol: str) -> str | None:
     return f"Did you mean {listed(sorted(meant), word='or')}?" if meant else None
 
 
+def _is_fusion(gene: str, change: str, consequence: str) -> bool:
+    if _SAYS_FUSION.search(text := f"{gene} {change}"):
+        symbols, partners = re.findall(r"[A-Z\d]+", text.upper()), _fused() | _genes()
+    elif consequence not in SILENT and (pair := _JOINED.match(gene) or _JOINED.fullmatch(change)):
+        # A silent call between two genes is named after both, which is no fusion.
+        symbols, partners = [pair[1].upper(), pair[2].upper()], _fused()
+    else:
+        return False
+    return any(OLD_SYMBOLS.get(symbol, symbol) in partners for symbol in symbols)
+
+
 def _judge(gene: str, change: str, kind: str) -> Judgement:
+    if "ITD" in gene and name_key(gene) == "flt3itd":
+        gene, change, kind = "FLT3", "ITD", "inframe"
     is_known = gene in _genes()
     if is_known and change.upper() in _rules(gene, "common").changes:
         return Judgement("common", "a common inherited variant")
@@ -106,7 +128,7 @@ def _judge(gene: str, change: str, kind: str) -> Judgement:
         return Judgement("driver", "an internal tandem duplication of FLT3", leukaemic=True)
     if is_known and (reason := _rule_met(gene, change, kind)):
         return Judgement("driver", reason, leukaemic=gene == "NPM1")
-    if kind in SILENT:
+    if kind in SILENT and not (gene == "FLT3" and residues(change) and is_flt3_itd(change) is None):
         what = "a synonymous" if kind == "synonymous" else "a non-coding"
         return Judgement("silent", f"{what} change, which leaves the protein as it was")
     if is_known:
@@ -179,6 +201,11 @@ def _rules(gene: str, *sections: str) -> _Rules:
 def _genes() -> frozenset[str]:
     facts = _facts()
     return frozenset([*facts["listed"], *facts["added"], *facts["genes"]["unruled"].split()])
+
+
+@cache
+def _fused() -> frozenset[str]:
+    return frozenset(_facts()["genes"]["fused"].split())
 
 
 @cache

@@ -32,6 +32,7 @@ OLD_SYMBOLS = {
     "SFRS1": "SRSF1",
     "SFRS2": "SRSF2",
     "SMC1L1": "SMC1A",
+    "U2AF1L5": "U2AF1",  # a false duplicate in GRCh38, to which its reads may be mapped
     "U2AF35": "U2AF1",
     "U2AF65": "U2AF2",
     "UTX": "KDM6A",

@@ -61,9 +61,8 @@ def test_no_qualifying_mutation_gives_no_score(calls):
 
 def test_order_is_kept_and_one_sample_is_scored():
     people = pd.DataFrame([WELL | {"person": "B", "age": 70}, WELL])
-    variants = pd.DataFrame(
-        {"person": [*"AABB"], "age": [60, 70] * 2, "gene": "TET2", "vaf": [0.05, 0.3] * 2}
-    )
+    ages, vafs = [50, 60, 60, 70], [0.3, 0.05, 0.05, 0.3]
+    variants = pd.DataFrame({"person": [*"AABB"], "age": ages, "gene": "TET2", "vaf": vafs})
     scores = risk.chrs(people, variants)
     assert scores[["person", "score", "mutations"]].to_numpy().tolist() == [
         ["B", 9.5, 1],
@@ -76,7 +75,7 @@ def test_order_is_kept_and_one_sample_is_scored():
     [
         ({"person": ["A", "Z"]}, "'Z', who is not among the people"),
         ({"vaf": [0.1, None]}, "no VAF"),
-        ({"age": 70}, "over a year after"),
+        ({"age": 70}, "but the last visit was at"),
         ({"sample": ["s1", "s2"]}, "several samples"),
     ],
 )

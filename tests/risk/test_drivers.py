@@ -27,7 +27,7 @@ def cases(by_verdict):
         {
             "driver": "TP53 p.Arg175His, PPM1D R552*, ZRSR2 R126*, GNB1 K57E, CALR L367fs*46, "
             "RUNX1 R174Q, RUNX1 R201Q, GNAS R201H, GNAS R844H, EZH2 R685H, EZH2 R690H, "
-            "CALR del52, CALR ins5, "
+            "CALR del52, CALR ins5, U2AF1L5 S34F, TP53 E224=, TP53 Q331=, KMT2A-PTD, "
             "ETNK1 N155S, WT1 S381*, WT1 S386*, TET2 C1104Y, TET2 I1873T, CBL C404Y, MLL2 Q916*, "
             "SRSF2 P95_R102del, JAK2 N542_E543del, JAK2 c.1849G>T, IDH1 R132, TP53 T125=, "
             "ASXL1 c.1934dupG, DNMT3A c.2173+1G>A, TET2 c.3410-3_3412del, TET2 E11Q;Q916*",
@@ -35,8 +35,10 @@ def cases(by_verdict):
             "CALR T173fs, JAK2 Q100*, TET2 c.100A>G, DNMT3A c.2408+5G>A, TET2 4:106155916:C>T, "
             "TET2 p.Arg12Xaa, RUNX1 K201Q, STAT3 Y640F",
             "common": "TP53 P72R, TET2 I1762V, IDH1 V178I",
-            "silent": "TP53 c.672+62A>G, DNMT3A R882=, TET2 c.-12C>T, NPM1 c.*5del",
-            "unlisted": "TTN Q916*, TET1 Q916*",
+            "silent": "TP53 c.672+62A>G, DNMT3A R882=, TET2 c.-12C>T, NPM1 c.*5del, "
+            "FLT3 c.1837+20dup, FLT3 c.1837+15_1837+16insT, "
+            "FLT3 c.1837+20A>G, FLT3 c.43+90_43+92dup",
+            "unlisted": "TTN Q916*, TET1 Q916*, HLA-A, RARA-AS1, RUNX1-IT1, NME1-NME2, ABL1 T315I",
         }
     ),
 )
@@ -53,9 +55,11 @@ def test_gene_and_change_are_enough(change, verdict):
     cases(
         {
             "driver": "NPM1 W288fs, NPM1 W290fs*10, NPM1 c.860_863dup, FLT3 ITD, "
-            "FLT3 Y597_E604dup, FLT3 E598delinsEMVQ, FLT3 c.1770_1793dup",
+            "FLT3 Y597_E604dup, FLT3 E598delinsEMVQ, FLT3 c.1770_1793dup, FLT3ITD, PML-RARA bcr1, "
+            "BCR::ABL1 p210, bcr-abl, RUNX1::RUNX1T1, AML1-ETO, CBFB-MYH11 type A, MLL-AF9, "
+            "KMT2A::MLLT3, KMT2A-r, KMT2A rearranged, NUP98_NSD1, RUNX1 fusion, PML PML-RARA",
             "uncertain": "NPM1, NPM1 type A, NPM1 I269fs, FLT3, FLT3 c.1782_1837+4dup, "
-            "FLT3 599_600insGTGS*DN",
+            "FLT3 599_600insGTGS*DN, FLT3 c.1837+15_1837+16ins87, FLT3 c.1837+11_1837+40dup",
         }
     ),
 )
@@ -104,6 +108,12 @@ def test_annotation_never_clears_a_listed_driver(change, vaf, annotation):
         ("TP53", {"consequence": "intron"}, "silent"),
         ("ASXL1", {"consequence": "nonsense"}, "uncertain"),
         ("TP53 R175H", {"caller_filter": "strand_bias"}, "filtered"),
+        ("TP53 R175H", {"caller_filter": "FAIL"}, "filtered"),
+        ("TP53 R175H", {"caller_filter": "Tier 1"}, "driver"),
+        ("TP53 R175H", {"caller_filter": "TRUE"}, "driver"),
+        ("TP53 c.672G>A", {"consequence": "synonymous"}, "driver"),
+        ("FLT3 c.1740_1837+11dup", {"consequence": "intron"}, "uncertain"),
+        ("KMT2A-TTC36", {"consequence": "upstream"}, "silent"),
         ("TP53 R175H", {"caller_filter": ["weak_evidence", "PASS"], "age": [60, 65]}, "driver"),
         (
             "TP53 R175H",
@@ -143,6 +153,7 @@ def test_a_whole_exome_passes_and_a_slip_in_it_is_not_cleared(data_dir):
     assert [symbol for symbol in symbols if vocabulary.suggest_gene(symbol)] == []
     genes = sorted(symbols - {"THRA1/BTR"})  # a non-coding gene, whose symbol reads as two
     calls = risk.call_drivers(pd.DataFrame({"gene": [*genes, "TP35"]}))
+    assert set(calls["gene"][calls["leukaemic"]]) == {"NPM1", "FLT3"}
     assert pd.isna(calls["driver"].iloc[-1]) and "Did you mean TP53?" in calls["reason"].iloc[-1]
 
 

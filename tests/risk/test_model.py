@@ -115,7 +115,7 @@ def test_people_keep_their_order_and_serial_calls_use_the_nearest_age():
     assert result["risk"][1] == predict([("TP53", 0.02)])["risk"]
     with pytest.raises(io.InputError, match="'7', who is not among the people"):
         MODEL.predict(people, variants.assign(person="7"))
-    with pytest.raises(io.InputError, match="over a year after the age"):
+    with pytest.raises(io.InputError, match="but the last visit was at"):
         MODEL.predict(people, variants.assign(age=[65, 70]))
     with pytest.raises(io.InputError, match="no gene or no VAF"):
         MODEL.predict(people, variants.assign(gene=["TP53", "TET2"], vaf=[0.1, None]))

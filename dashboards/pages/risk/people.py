@@ -33,7 +33,16 @@ VARIANTS = pd.DataFrame(
     }
 )
 AGES = range(30, 96)
-_CHRS_COLUMNS = ["score", "group", "status", "best_risk", "worst_risk", "missing", "reason"]
+_CHRS_COLUMNS = [
+    "score",
+    "group",
+    "status",
+    "best_risk",
+    "worst_risk",
+    "missing",
+    "reason",
+    "caution",
+]
 
 
 def at_every_age(
@@ -85,7 +94,7 @@ def one_person(
         downloads["Each mutation"] = parts.drop(columns="person")
     return ui.Result(
         answer=(
-            f"A {'man' if sex == 'male' else 'woman'} of {age:g} with "
+            f"{chrs['caution']} A {'man' if sex == 'male' else 'woman'} of {age:g} with "
             f"{listed(list(names)) or 'no driver mutation'} has a {percent(ten['risk'])} risk of "
             f"AML within 10 years (90% interval {_range(ten)}), and {percent(five['risk'])} within "
             f"5 ({_range(five)}). The population's risks are {percent(ten['population'])} and "
@@ -161,8 +170,13 @@ def many_people(*, people: Upload[pd.DataFrame], variants: Upload[pd.DataFrame])
     said, name = [], "Risk of AML, highest first"
     if urgent := [*map(quoted, top["person"][top["risk"].isna()])]:
         said.append(
-            f"NPM1 or FLT3-ITD may signify leukaemia in {listed(urgent, most=5)}, which needs a "
-            "haematologist's prompt review. No model of healthy carriers covers them."
+            f"NPM1, FLT3-ITD or a fusion may signify leukaemia in {listed(urgent, most=5)}, which "
+            "needs a haematologist's prompt review. No model of healthy carriers covers them."
+        )
+    if cytopenic := [*map(quoted, ten["person"][carriers.cytopenias != ""])]:
+        said.append(
+            f"Severe cytopenia needs prompt investigation in {listed(cytopenic, most=5)}, and "
+            "these figures do not cover it."
         )
     if len(scored):
         with_driver = scored.index.isin(carriers.present["row"]).sum()

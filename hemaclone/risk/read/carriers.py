@@ -11,11 +11,20 @@ import pandas as pd
 from hemaclone import io
 from hemaclone.risk.read.clones import follow_clones
 from hemaclone.text import Displayed, counted, listed, quoted
+from hemaclone.vocabulary import BLOOD_COUNTS, name_key
 
 _SIGNIFIES = {
-    "NPM1": "An NPM1 exon 12 mutation defines a type of AML in the WHO and ICC classifications.",
-    "FLT3": "FLT3-ITD is a late event in AML, and no sign of ordinary clonal haematopoiesis.",
+    "npm1": "An NPM1 exon 12 mutation defines a type of AML in the WHO and ICC classifications.",
+    "flt3": "FLT3-ITD is a late event in AML, and no sign of ordinary clonal haematopoiesis.",
 }
+_FUSION = "Such fusions define types of leukaemia in the WHO and ICC classifications."
+_SEVERE = {"haemoglobin": 8, "platelets": 50, "neutrophils": 1}  # CTCAE's grade 3 is below these
+_PREDISPOSING = ["ANKRD26", "CEBPA", "DDX41", "ETV6", "GATA2", "RUNX1", "SAMD9", "SAMD9L", "TP53"]
+_NEAR_HALF, _LEAST_INHERITED = (0.4, 0.6), 0.3  # VAFs: at the latest test, and at any
+_MAY_BE_INHERITED = (
+    "{0} may be inherited, which can itself predispose to myeloid cancer and is outside these "
+    "models; a test of another tissue, such as cultured skin, would tell."
+)
 _LIKELIER = {
     **dict.fromkeys(["JAK2", "CALR", "MPL"], "a myeloproliferative neoplasm (MPN)"),
     "SF3B1": "a myelodysplastic syndrome (MDS)",
@@ -40,14 +49,11 @@ class Carriers(Displayed):
     readings
         Each ``clone`` (its row above) at each test that covered it: ``age``, ``vaf``, ``depth``,
         any stated ``limit``, and whether the table ``listed`` it.
-    has_later_test
-        Whether each person has a test after their age, which was left out.
     """
 
     people: pd.DataFrame
     clones: pd.DataFrame
     readings: pd.DataFrame
-    has_later_test: np.ndarray
 
     @classmethod
     def of(cls, people: pd.DataFrame, calls: pd.DataFrame) -> Self:
@@ -75,16 +81,35 @@ class Carriers(Displayed):
 
     @cached_property
     def alerts(self) -> np.ndarray:
-        """For each person, what their NPM1 or FLT3-ITD signifies. Those with one get no risk."""
+        """For each person, what any sign of leukaemia signifies. Those with one get no risk."""
         said = np.full(len(self.people), "", object)
         for row, clones in _by_person(self.clones, self.clones["leukaemic"]).items():
             names = [_name(c) + ("" if c.vaf else " (at an earlier test)") for c in clones]
-            meanings = " ".join(dict.fromkeys(_SIGNIFIES[clone.gene] for clone in clones))
+            genes = (name_key(clone.gene).removesuffix("itd") for clone in clones)
+            meanings = [*dict.fromkeys(_SIGNIFIES.get(gene, _FUSION) for gene in genes)]
+            doubts = [f"Confirm {_name(c)} ({c.reason})." for c in clones if pd.isna(c.driver)]
             sign = "A sign" if any(pd.notna(c.driver) for c in clones) else "A possible sign"
             said[row] = (
                 f"{sign} of leukaemia, which needs a haematologist's prompt review: "
-                f"{listed(names)}. {meanings} No model of healthy carriers covers this, so no "
-                "risk is given."
+                f"{listed(names)}. {' '.join(meanings + doubts)} No model of healthy carriers "
+                "covers this, so no risk is given."
+            )
+        return said
+
+    @cached_property
+    def cytopenias(self) -> np.ndarray:
+        """For each person, a warning of any blood count that is too low for these models."""
+        low: dict[int, list[str]] = {}
+        for name, limit in _SEVERE.items():
+            counts = np.full(len(self.people), self.people.get(name, np.nan), float)
+            unit = BLOOD_COUNTS[name].units[0].symbol.replace("10", "× 10")
+            for row in np.flatnonzero(counts < limit).tolist():
+                low.setdefault(row, []).append(f"{name} {counts[row]:.3g} {unit}")
+        said = np.full(len(self.people), "", object)
+        for row, theirs in low.items():
+            said[row] = (
+                f"Severe cytopenia needs prompt investigation: {listed(theirs)} (CTCAE grade 3 or "
+                "worse). These models are of people without it, and their figures do not cover it."
             )
         return said
 
@@ -92,13 +117,14 @@ class Carriers(Displayed):
     def notes(self) -> np.ndarray:
         """For each person, in sentences: any likelier disease, and how their calls were taken."""
         clones = self.clones
-        said = np.where(self.has_later_test, "Later tests were left out.", "").astype(object)
+        said = np.full(len(self.people), "", object)
         counts, is_found = clones["counted"].to_numpy(), clones["vaf"].to_numpy() > 0
         is_present, is_named = counts & is_found, clones["variant"].notna().to_numpy()
         is_unsure = clones["driver"].isna().to_numpy() & is_named & ~clones["leukaemic"].to_numpy()
         is_gone = counts & ~is_found & clones["last_seen"].notna().to_numpy()
         is_typical = is_present & ~is_unsure & clones["gene"].isin(_LIKELIER).to_numpy()
         sentences = [
+            (self._may_be_inherited(), _MAY_BE_INHERITED),
             (is_typical, "With {1.gene}, {2} is likelier than AML."),
             (is_present & is_unsure, "{0} is of uncertain significance, and counts as a driver."),
             (~counts & is_found, "{0} does not count: {1.reason}."),
@@ -116,6 +142,16 @@ class Carriers(Displayed):
                 said[row] = " ".join(filter(None, [said[row], *each]))
         return said
 
+    def _may_be_inherited(self) -> np.ndarray:
+        """Whether each clone is in a gene of predisposition, near 50%, and was never small."""
+        clone, vaf, is_listed = (self.readings[n].to_numpy() for n in ("clone", "vaf", "listed"))
+        was_small = np.isin(self.clones.index, clone[is_listed & (vaf < _LEAST_INHERITED)])
+        return ~was_small & (
+            self.clones["gene"].isin(_PREDISPOSING).to_numpy()
+            & self.clones["vaf"].between(*_NEAR_HALF).to_numpy()
+            & ~self.clones["verdict"].isin(["common", "filtered", "silent"]).to_numpy()
+        )
+
     def __repr__(self) -> str:
         return (
             f"People: {len(self.people):,}. Of their {counted(len(self.clones), 'variant')}, "
@@ -129,18 +165,20 @@ def read_carriers(
     *,
     require: Collection[str] = (),
 ) -> Carriers:
-    """Find the clones that each person carries, at their latest test up to their age.
+    """Find the clones that each person carries, at their latest test.
 
     `call_drivers` judges each variant. Drivers and uncertain variants count, and so does a row
     that gives only a gene and a VAF. Calls of a variant at one age are replicates, and are pooled.
-    A variant with no row at a test is below the calling limit. One whose VAF is empty there was
-    not tested, and keeps its last reading.
+    A variant with no row at a test is below the calling limit. It was not tested, and keeps its
+    last reading, if its VAF is empty there, if the test reports only other variants' absence, or
+    if it was seen within a month.
 
     Parameters
     ----------
     people
         ``person``, and whichever are known of ``age``, ``sex`` and blood counts. An age in whole
-        years covers that year of life. Someone with no variant is taken to have been sequenced.
+        years covers that year of life, and a later test is refused. Someone with no variant is
+        taken to have been sequenced.
     variants
         ``person``, ``gene``, ``vaf``, and any of ``variant``, ``age`` and annotations. A row with
         an age and no gene is a test that found nothing.

@@ -10,36 +10,37 @@ from hemaclone.risk.drivers import is_silent, judge_calls
 from hemaclone.text import quoted
 
 _ROUNDING = 0.06  # years by which a visit may follow an age that is given to a tenth
+_WORK_UP = 1 / 12  # years within which tests add to each other
 _DESCRIBED = ["row", "person", "gene", "variant", "consequence", "chromosome"]
 _ANNOTATIONS = ["variant", "consequence", "population_af", "caller_filter"]
 _UNREAD = "has no gene or no VAF. Fill it in: leaving it out would understate the risk."
 _UNDATED = "Give the age at each, or keep one."
 
 
-def follow_clones(
-    calls: pd.DataFrame, ages: np.ndarray
-) -> tuple[pd.DataFrame, pd.DataFrame, np.ndarray]:
-    """Return the ``clones``, ``readings`` and ``has_later_test`` of `Carriers` of these ages.
+def follow_clones(calls: pd.DataFrame, ages: np.ndarray) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """Return the ``clones`` and ``readings`` of `Carriers` of these ages.
 
     A call's ``row`` is its person's place in ``ages``.
     """
     calls, is_test = _dated(calls, ages)
     row, age, vaf = (calls[name].to_numpy() for name in ("row", "age", "vaf"))
-    visit, is_known = _codes(row, age), _is_known(calls, ages, is_test)
+    _refuse_later_tests(calls[is_test], ages)
+    visit = _codes(row, age)
     gene, clone = _identify(calls, visit)
     is_read = calls["gene"].notna().to_numpy() & ~np.isnan(vaf)
 
     # A row with a gene alone, and no VAF, says that the whole gene was not tested then.
     is_gap, gene_at = np.isnan(vaf) & ~is_test, _codes(gene, visit)
-    skips_gene = is_gap & calls["variant"].isna().to_numpy() & ~np.isin(gene_at, gene_at[is_read])
+    is_whole_gene = calls["variant"].isna().to_numpy()
+    skips_gene = is_gap & is_whole_gene & ~np.isin(gene_at, gene_at[is_read])
     is_followed = np.where(skips_gene, np.isin(gene, gene[is_read]), np.isin(clone, clone[is_read]))
     _refuse(calls, is_gap & ~is_followed, _UNREAD, unless_silent=True)
 
     # Each variant is described by its last sighting, and has a cell for each of its person's tests.
     order = np.lexsort((vaf, age, vaf > 0, clone))
-    order = order[(is_read & is_known)[order]]
+    order = order[is_read[order]]
     clones = _judged(calls.take(order[::-1]), clone[order[::-1]])
-    tests = np.flatnonzero(is_test & is_known)
+    tests = np.flatnonzero(is_test)
     tests = tests[np.unique(visit[tests], return_index=True)[1]]
     first, end = (np.searchsorted(row[tests], clones["row"], side) for side in ("left", "right"))
     which = np.repeat(np.arange(len(clones)), end - first)
@@ -49,18 +50,22 @@ def follow_clones(
     cells = pd.Index(clone[call] * len(calls) + visit[test])
     cell = cells.get_indexer(clone * len(calls) + visit)
     readings = _pooled(calls, np.where(is_read, cell, -1), len(cells))
-    is_skipped = np.isin(np.arange(len(cells)), cell[is_gap]) | np.isin(
-        gene[call] * len(calls) + visit[test], (gene * len(calls) + visit)[skips_gene]
-    )
-    kept = readings["listed"] | ~is_skipped
+
+    def gene_has(rows: np.ndarray) -> np.ndarray:
+        return np.isin(gene[call] * len(calls) + visit[test], (gene * len(calls) + visit)[rows])
+
+    # No row means not found only in a panel: a test with a call, or one that says it had none.
+    is_panel = np.isin(visit[test], visit[(vaf > 0) | (is_test & ~is_read)])
+    is_covered = (is_panel | gene_has(is_read & is_whole_gene)) & ~gene_has(skips_gene)
+    is_covered &= ~np.isin(np.arange(len(cells)), cell[is_gap])
+    kept = readings["listed"] | (is_covered & ~_just_seen(which, age[test], readings["vaf"] > 0))
     readings = {"clone": which, "age": age[test]} | readings
     series = pd.DataFrame({name: values[kept] for name, values in readings.items()})
 
     latest = np.searchsorted(which[kept], np.arange(len(clones)), "right") - 1
     clones["vaf"], clones["age"] = (readings[name][kept][latest] for name in ("vaf", "age"))
     clones["untested"] = clones["age"].to_numpy() < age[tests[end - 1]]
-    has_later_test = np.bincount(row[is_test & ~is_known], minlength=len(ages)) > 0
-    return clones.reset_index(drop=True), series, has_later_test
+    return clones.reset_index(drop=True), series
 
 
 def _dated(calls: pd.DataFrame, ages: np.ndarray) -> tuple[pd.DataFrame, np.ndarray]:
@@ -85,19 +90,27 @@ def _dated(calls: pd.DataFrame, ages: np.ndarray) -> tuple[pd.DataFrame, np.ndar
     return calls, is_test
 
 
-def _is_known(calls: pd.DataFrame, ages: np.ndarray, is_test: np.ndarray) -> np.ndarray:
-    """Whether each call had been made by its person's age. A whole age covers that year of life."""
-    row, age = calls["row"].to_numpy(), calls["age"].to_numpy()
+def _refuse_later_tests(tests: pd.DataFrame, ages: np.ndarray) -> None:
+    """A whole age covers that year of life, and a first test may follow any age by a year."""
+    row, age = tests["row"].to_numpy(), tests["age"].to_numpy()
     first = np.full(len(ages), np.nan)
-    np.fmin.at(first, row[is_test], age[is_test])
-    _refuse(
-        calls,
-        (first > ages + 1)[row],
-        "was read over a year after the age given for them. Correct the age, or leave that "
-        "sample out.",
-    )
+    np.fmin.at(first, row, age)
     until = ages + np.where(ages % 1 == 0, 1, _ROUNDING)
-    return ~(age >= until[row]) | (age == first[row])
+    is_later = np.where(age == first[row], age > ages[row] + 1, age >= until[row])
+    if is_later.any():
+        whose = row[at := is_later.argmax()]
+        raise io.InputError(
+            f"The age of person {quoted(tests['person'].iloc[at])} is given as {ages[whose]:g}, "
+            f"but the last visit was at {age[row == whose].max():g}. Give today's age, or leave "
+            "the later tests out."
+        )
+
+
+def _just_seen(clone: np.ndarray, age: np.ndarray, is_seen: np.ndarray) -> np.ndarray:
+    """Whether each cell's clone was seen in the same work-up. Cells are by clone, then age."""
+    time = 1000.0 * clone + np.nan_to_num(age)  # which keeps the clones a lifetime apart
+    before, after = np.searchsorted(time[is_seen], [time - _WORK_UP, time + _WORK_UP])
+    return after > before
 
 
 def _identify(calls: pd.DataFrame, visit: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
