@@ -76,6 +76,19 @@ class Series:
         return replace(self, visits=self.visits.drop(index=hidden).reset_index(drop=True))
 
     @cached_property
+    def paired_reads(self) -> tuple[np.ndarray, ...]:
+        """For each of `pairs` at each visit of either: the pair, the age, and both variants'
+        alternate reads, depths and copies."""
+        visits = self.visits.join(self.variants["copies"], on="clone")
+        left, right = (pd.DataFrame({"clone": s}).reset_index(names="pair") for s in self.pairs)
+        both = left.merge(visits).merge(right.merge(visits), on=["pair", "age"], how="outer")
+        reads = (
+            both[[f"{name}_x", f"{name}_y"]].fillna(absent).to_numpy()
+            for name, absent in (("alt_reads", 0), ("depth", 0), ("copies", 2))
+        )
+        return both["pair"].to_numpy(), both["age"].to_numpy(), *reads
+
+    @cached_property
     def pairs(self) -> tuple[Integers, Integers]:
         """Every two variants of one person, once."""
         rows = self.variants[["person"]].reset_index()

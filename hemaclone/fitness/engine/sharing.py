@@ -27,26 +27,20 @@ def p_shared(
         Each variant's prior over fitness, and the log-probability of its reads on their own.
     """
     (a, b), noise = series.pairs, prior.noise
-    visits = series.visits.join(series.variants["copies"], on="clone")
-    left, right = (pd.DataFrame({"clone": side}).reset_index(names="pair") for side in (a, b))
-    both = left.merge(visits).merge(right.merge(visits), on=["pair", "age"], how="outer")
-    alt, depth, copies = (
-        both[[f"{name}_x", f"{name}_y"]].fillna(absent).to_numpy()
-        for name, absent in (("alt_reads", 0), ("depth", 0), ("copies", 2))
-    )
+    pair, age, alt, depth, copies = series.paired_reads
     with np.errstate(divide="ignore", invalid="ignore"):
         root = np.sqrt(alt * copies / depth)
         variance = copies * (1 / depth + noise.overdispersion + noise.artefact_vaf / 4)
         variance = (variance + (noise.sampling * root) ** 2) / 4
         gap = np.abs(root[:, 0] - root[:, 1]) / np.sqrt(variance.sum(axis=1))
-    possible = pd.Series(gap).groupby(both["pair"]).max().to_numpy() < _IRRECONCILABLE
+    possible = pd.Series(gap).groupby(pair).max().to_numpy() < _IRRECONCILABLE
 
     log_factor = np.full(len(a), -np.inf)
     if possible.any():
-        rows = possible[both["pair"]]
-        first = np.append(0, np.bincount(both["pair"])[possible].cumsum())
+        rows = possible[pair]
+        first = np.append(0, np.bincount(pair)[possible].cumsum())
         reads = [alt[rows], depth[rows], copies[rows]]
-        joined = tracks.lay(first, both["age"].to_numpy()[rows], reads, prior)
+        joined = tracks.lay(first, age[rows], reads, prior)
         scaled, log_scales = tracks.likelihoods(joined, noise, threads)
         i, j = a[possible], b[possible]
         together = np.log((scaled * (priors[i] + priors[j]) / 2).sum(axis=1)) + log_scales

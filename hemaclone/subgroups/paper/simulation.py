@@ -11,7 +11,6 @@ from scipy.optimize import brentq
 from scipy.special import softmax
 
 from hemaclone.parallel import Seed
-from hemaclone.subgroups.engine.search import adjusted_rand
 from hemaclone.text import Displayed
 
 MEAN_DEGREE = 2
@@ -72,6 +71,8 @@ class Simulation(Displayed):
     @property
     def best_ari(self) -> float:
         """The adjusted Rand index of `best_labels`: about the most that any fit can reach."""
+        from hemaclone.subgroups.engine.search import adjusted_rand  # which loads numba
+
         return adjusted_rand(self.labels.to_numpy(), self.best_labels.to_numpy())
 
     def __repr__(self) -> str:
