@@ -30,8 +30,6 @@ dependencies:
   - pyarrow>=18
   - py-xgboost>=3.0
   - openpyxl>=3.1
-  - python-calamine>=0.6
-  - python-duckdb>=1.2
   - rdata>=0.11
   - scikit-learn>=1.6
   - scipy>=1.15
@@ -42,7 +40,10 @@ dependencies:
   - xlsxwriter>=3.2
   - pip
   - pip:
-      - bokeh>=3.10,<3.11 # newer than conda-forge has
-      - panel>=1.12,<1.13 # likewise
+      # PyPI has these in newer versions, or for a newer Python, than conda-forge was seen to.
+      - bokeh>=3.10,<3.11
+      - duckdb>=1.2
+      - panel>=1.12,<1.13
+      - python-calamine>=0.6
       - gseapy>=1.3.1,<2 # not on conda-forge
       - . # hemaclone itself; conda-forge has supplied the rest

@@ -16,7 +16,6 @@ PYPI_NAMES = {
     "jupyter_client": "jupyter-client",
     "matplotlib-base": "matplotlib",
     "py-xgboost": "xgboost",
-    "python-duckdb": "duckdb",
 }
 
 
