@@ -16,7 +16,6 @@ import pyarrow.compute as pc
 from hemaclone.io.cells import numbers
 from hemaclone.io.cells.column import Column
 from hemaclone.io.cells.dates import read_dates
-from hemaclone.io.cells.layout import FRAME
 from hemaclone.io.errors import Question
 from hemaclone.io.units import FRACTION, Unit, in_header, named
 from hemaclone.text import counted, key, listed, quoted
@@ -363,8 +362,7 @@ class Number(Field):
         if FRACTION[1] in ranges and 2 * np.count_nonzero(sizes[bare] > 1) > bare.sum():
             return FRACTION[1], "most values show"
         # A program gives fractions under our own name, so its 1 is not 1%.
-        is_ours = column.layout.name == FRAME and column.header == self.name
-        if column.was_read or (is_ours and FRACTION[0] in suited):
+        if column.was_read or (column.is_from_program and FRACTION[0] in suited):
             return self.units[0], "is usual"
         if suited or not ranges:
             self._ask(column, bare, "has no unit.", "Name one in the header")

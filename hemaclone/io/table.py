@@ -194,11 +194,16 @@ class Table:
             and column.could_be_id
         ]
 
-    def insist_on_id(self, field: Field, unless: Callable[[Column], bool] | None = None) -> None:
+    def insist_on_id(
+        self,
+        field: Field,
+        unless: Callable[[Column], bool] | None = None,
+        none: str = "it is all one person",
+    ) -> None:
         """Ask which column is the id, if none is recognised but an unused one could be it.
 
         Call it once the other fields are taken. `unless` rules a column out, and
-        ``columns={"person": None}`` says there is none.
+        ``columns={"person": None}`` says there is none. `none` words that answer.
         """
         if field.name in self._chosen or self.has(field):
             return
@@ -208,7 +213,7 @@ class Table:
                 f"{self.name} has no column that is known to say whose each row is, but "
                 f"{listed([*map(quoted, headers)], word='or')} could.",
                 field=field.name,
-                question=Question("columns", field.name, headers, none="it is all one person"),
+                question=Question("columns", field.name, headers, none=none),
             )
 
     def glance(self, field: Field) -> Any:

@@ -137,12 +137,7 @@ def _insist_on_repeated_id(table: io.Table) -> None:
             return True
         return not len(cells) ** 0.5 <= len(set(cells)) < len(cells)  # fewer are categories
 
-    try:
-        table.insist_on_id(common.PERSON, unless=is_no_id)
-    except io.InputError as error:
-        assert error.question
-        question = replace(error.question, none="each row is another patient")
-        raise error.at(question=question) from None
+    table.insist_on_id(common.PERSON, unless=is_no_id, none="each row is another patient")
 
 
 def _choose_measurement(

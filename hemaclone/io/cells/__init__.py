@@ -9,7 +9,6 @@ from hemaclone.io.cells.column import Column, Habits
 from hemaclone.io.cells.dates import read_dates
 from hemaclone.io.cells.grid import TOP_ROWS, as_utf8, read_grids
 from hemaclone.io.cells.layout import (
-    FRAME,
     ROW_ID,
     Layout,
     as_text,
@@ -21,7 +20,6 @@ from hemaclone.io.cells.layout import (
 from hemaclone.io.sources import check_size, load
 
 __all__ = [
-    "FRAME",
     "ROW_ID",
     "TOP_ROWS",
     "Column",

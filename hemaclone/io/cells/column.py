@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 
 from hemaclone.io.cells import numbers
 from hemaclone.io.cells.grid import TOP_ROWS
-from hemaclone.io.cells.layout import Layout, as_text
+from hemaclone.io.cells.layout import FRAME, Layout, as_text
 from hemaclone.io.errors import InputError, Question
 from hemaclone.text import quoted, words
 from hemaclone.vocabulary import BLANK, MISSING, state_of
@@ -71,6 +71,11 @@ class Column:
     def header(self) -> str:
         """Its name, as the table spells it."""
         return self.layout.header[self.position]
+
+    @property
+    def is_from_program(self) -> bool:
+        """Whether it comes in a DataFrame under our own name for it, as a program gives it."""
+        return self.layout.name == FRAME and self.header == self.name
 
     @cached_property
     def cells(self) -> pa.ChunkedArray | pd.Series:

@@ -223,7 +223,8 @@ def _require_one_gene(table: Table, written: pd.Categorical, values: dict[str, A
         if len(parts := re.split("[,;|&/+]", text)) > 1:
             genes = {*filter(None, map(normalise_gene, parts))}
             are_drivers = len(genes & DRIVER_GENES) > 1
-            if are_drivers or not all(gene.startswith(min(genes)) for gene in genes):  # U2AF1L5
+            # A gene's copy is named after it, as in U2AF1;U2AF1L5.
+            if are_drivers or not all(gene.startswith(min(genes)) for gene in genes):
                 table.refuse(
                     (written == text) & unplaced & (are_drivers | np.logical_not(is_named)),
                     fields.GENE,

@@ -65,9 +65,8 @@ def doubt_about_people(
     cuts = {n: [_without(name, n) for name in names] for n in (1, 2, 3)}
     cuts = {n: stems for n, stems in cuts.items() if len(set(stems)) < len(names)}
     # In P1_a, P1_b and P2_a, both the stems and the endings come again.
-    is_serial = 1 in cuts and len({*map(str.removeprefix, names, cuts[1], strict=True)}) < len(
-        names
-    )
+    endings = map(str.removeprefix, names, cuts[1], strict=True) if 1 in cuts else names
+    is_serial = len(set(endings)) < len(names)
     recurs = from_samples and _varies(calls, ["gene", "variant"], "age")
     if not (is_serial or recurs):
         return None

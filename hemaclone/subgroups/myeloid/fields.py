@@ -9,7 +9,7 @@ import pandas as pd
 
 from hemaclone import io, vocabulary
 from hemaclone.io import common
-from hemaclone.io.cells import FRAME, Column
+from hemaclone.io.cells import Column
 from hemaclone.vocabulary import KINDS
 
 MAX_PATIENTS = 2_000_000
@@ -23,8 +23,7 @@ class _Blasts(io.Number):
         if column.questions and not (blasts > 1).any():  # the unit was assumed
             is_part = (blasts > 0) & (blasts < 1)
             # A program gives percentages under our own name, but hardly so many below 1.
-            is_ours = column.layout.name == FRAME and column.header == self.name
-            if not is_ours or len(np.unique(blasts[is_part])) > 4:
+            if not column.is_from_program or len(np.unique(blasts[is_part])) > 4:
                 question = replace(column.questions[0], answer=None)
                 problem = "may be a percentage or a fraction."
                 column.refuse(is_part, problem, "Name the unit in the header", question)
