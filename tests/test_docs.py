@@ -15,7 +15,8 @@ API = runpy.run_path(str(ROOT / "docs/make_api.py"))
 
 # What the examples of input.md call the tables that it shows, in order.
 INPUT_FILES = [
-    *("variants.csv", "serial.csv", "visits.csv", "archer/S1.vcf.summary.tsv", "sheet.csv"),
+    *("variants.csv", "serial.csv", "changes.csv", "visits.csv"),
+    *("archer/S1.vcf.summary.tsv", "sheet.csv"),
     *("calls.vcf", "samples.csv", "people.csv", "patients.csv", "people.csv", "variants.csv"),
     *("counts.csv", "extract/people.csv", "extract/labs.csv", "clinic.csv", "clinical.tsv"),
 ]

@@ -21,7 +21,7 @@ from hemaclone.datasets.cohorts.fabre2022 import fabre2022
 from hemaclone.datasets.cohorts.gene_sets import gene_sets
 from hemaclone.datasets.cohorts.nhanes import nhanes
 from hemaclone.datasets.cohorts.tazi2022 import tazi2022
-from hemaclone.datasets.cohorts.ukctocs import ukctocs, ukctocs_clones
+from hemaclone.datasets.cohorts.ukctocs import ukctocs, ukctocs_clones, ukctocs_serial
 from hemaclone.datasets.cohorts.watson2020 import watson2020
 from hemaclone.datasets.cohorts.williams2022 import williams2022
 from hemaclone.datasets.download import GITHUB, FetchError, fetch
@@ -55,6 +55,7 @@ __all__ = [
     "tazi2022",
     "ukctocs",
     "ukctocs_clones",
+    "ukctocs_serial",
     "watson2020",
     "williams2022",
 ]

@@ -32,3 +32,16 @@ def test_the_authors_clones_name_the_variants_as_the_calls_do():
     seen = clones.dropna(subset="gene")
     assert len(seen.merge(calls[NAME].drop_duplicates())) == len(seen)
     assert clones.loc[clones["gene"].isna(), "variant"].str.fullmatch("X|Z|chr.+").all()
+
+
+def test_the_serial_table_has_every_sample_call_and_chromosomal_change():
+    serial, (people, calls) = datasets.ukctocs_serial(), datasets.ukctocs()
+    visit = ["person", "age", "aml"]
+    assert serial[visit].drop_duplicates().values.tolist() == people[visit].values.tolist()
+    assert len(serial.dropna(subset="gene")) == len(serial.merge(calls)) == len(calls)
+    changes = serial[serial["gene"].isna() & serial["variant"].notna()]
+    assert len(changes) == 38 and changes["vaf"].isna().all()
+    sizes = changes.loc[changes["variant"] == "7q CN-LOH", "cell_fraction"]
+    assert sizes.fillna(-1).tolist() == [0.0104, 0.0292, -1, 0.0567, 0.0788, 0.2373]
+    empty = serial.loc[serial["variant"].isna(), "sample"]
+    assert sorted(empty) == sorted({*people["sample"]} - {*calls["sample"]})

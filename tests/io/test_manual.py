@@ -16,6 +16,7 @@ PAGE = Path(__file__).parents[2] / "docs" / "input.md"
     [
         ("Variants", ["variants.csv"], "variants", 3),
         ("Whose the calls", ["serial.csv"], "variants", 3),
+        ("Chromosomal changes", ["changes.csv"], "variants", 4),
         ("A column for each visit", ["visits.csv"], "variants", 3),
         ("MAF, ANNOVAR", ["archer/S1.vcf.summary.tsv", "sheet.csv"], "variants", 1),
         ("VCF", ["calls.vcf", "samples.csv"], "variants", 4),

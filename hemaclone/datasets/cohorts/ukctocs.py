@@ -78,6 +78,34 @@ def ukctocs(*, uncalled: bool = False) -> tuple[pd.DataFrame, pd.DataFrame]:
     return people, io.read_variants(calls if uncalled else calls[table["MLE call"] != "ERROR"])
 
 
+def ukctocs_serial() -> pd.DataFrame:
+    """Load every sample of `ukctocs` as one table for `hemaclone.fitness.fit` (real data, GPL-3.0).
+
+    Returns
+    -------
+    DataFrame
+        The 846 calls; 38 rows of chromosomal changes, with a ``variant`` such as "7q CN-LOH" and a
+        ``cell_fraction``, which is missing where the sample was not processed; and a row with no
+        gene or variant for each sample in which no gene's variant was called. ``aml`` is 1 for the
+        cases, who were chosen for their outcome, so their clones are not typical.
+    """
+    people, calls = ukctocs()
+    samples = people[["person", "sample", "age"]]
+    table = pd.read_csv(COHORT.path(_CALLS), na_values="not processed").query("gene.isna()")
+    kinds = table["variant_type"].replace("CNLOH", "CN-LOH")
+    changes = pd.DataFrame(
+        {
+            "sample": table["sample name"],
+            "variant": table["chromosome"].str.removeprefix("chr") + " " + kinds,
+            "cell_fraction": table["VAF (cell fraction for mCAs)"],
+        }
+    )
+    empty = samples[~samples["sample"].isin(calls["sample"])]
+    rows = pd.concat([calls, changes.merge(samples), empty]).sort_values(["person", "age"])
+    variants = io.read_variants(rows.reset_index(drop=True))
+    return variants.assign(aml=variants["sample"].map(people.set_index("sample")["aml"]))
+
+
 def ukctocs_clones() -> pd.DataFrame:
     """Load the 243 clones that Watson et al. infer in 82 women of `ukctocs` (real data, GPL-3.0).
 

@@ -10,19 +10,21 @@ import pandas as pd
 
 from hemaclone.io import common
 from hemaclone.io.errors import InputError, Question
-from hemaclone.io.fields import relabel
+from hemaclone.io.fields import Label, relabel
 from hemaclone.io.record import Reading
 from hemaclone.io.sources import Source
 from hemaclone.io.table import Table
 from hemaclone.io.units import DAYS_PER_YEAR
-from hemaclone.io.variants import annovar, fields, identity, unused
+from hemaclone.io.variants import annovar, chromosomal, fields, identity, unused
 from hemaclone.io.variants.samples import as_objects
 from hemaclone.io.variants.size import READS, take_size
 from hemaclone.io.variants.visits import VISIT, Stacker
 from hemaclone.text import counted, key, listed, quoted
 from hemaclone.vocabulary import (
+    BLANK,
     CONSEQUENCES,
     DRIVER_GENES,
+    UNKNOWN,
     known_consequence,
     normalise_gene,
     normalise_variant,
@@ -40,6 +42,7 @@ _WITH_CHANGE = re.compile(  # as in FLT3-ITD and JAK2 V617F
     r"([A-Za-z][A-Za-z\d]+)(?:[-–_ (]+((?i:ITD|TKD|PTD))"
     r"|[ :(]+([cp]\.[^\s,;]+?|[A-Z]\d\d+(?:[A-Z*]|fs[*\d]*)))\)?"
 )
+_NO_RESULT = UNKNOWN - BLANK - {".", "--"}
 _MOST_TYPED_GENES = 200
 _INTERGENIC = r"(?i)intergenic([ _](variant|region))?|IGR"
 _GENE_AS_WRITTEN = replace(fields.GENE, normalise=str)
@@ -50,6 +53,7 @@ FIELDS = (
     *(fields.GENE, fields.VARIANT, fields.CODING_CHANGE, fields.CONSEQUENCE),
     *(
         fields.VAF,
+        fields.CELL_FRACTION,
         fields.LIMIT,
         fields.RESULT,
         *READS,
@@ -72,6 +76,7 @@ def read_calls(
     needs_people: bool,
     ages_elsewhere: bool,
     may_be_empty: bool,
+    keeps_chromosomal: bool,
 ) -> pd.DataFrame:
     """The table's calls under our names, with its labels as categories."""
     stacker = Stacker(columns, ages_elsewhere)
@@ -86,15 +91,18 @@ def read_calls(
     )
     _settle_shared_names(table)
     can_find = table.has if len(table) and not is_read(source) else table.names
-    if not (can_find(fields.GENE) or can_find(fields.POSITION)):
+    has_cells = stacker.visits is None and table.names(fields.CELL_FRACTION)
+    is_named = has_cells and can_find(fields.VARIANT)
+    if not (can_find(fields.GENE) or can_find(fields.POSITION) or is_named):
         raise table.lacks(fields.GENE)
     values = table.take_all([*filter(can_find, [fields.PERSON, fields.SAMPLE]), VISIT, common.SEX])
     written = table.take_all([_GENE_AS_WRITTEN]).get("gene")
+    written, changes = chromosomal.find_names(table, written) if has_cells else (written, None)
     values |= {
         **({} if written is None else _take_gene(table, written)),
         **table.take_all(_LOCUS),
     }
-    _set_aside_chromosomal(table, values)
+    _set_aside_chromosomal(table, values, changes)
     values |= {
         **_take_age(table),
         **_take_variant(table, values.get("variant")),
@@ -104,6 +112,9 @@ def read_calls(
         **_take_annotations(table),
     }
     _settle_alt(table, values)
+    if changes is not None:
+        chromosomal.take_changes(table, values, changes, keep=keeps_chromosomal)
+    _set_aside_untested(table, values)
     if columns.get("result"):
         unused.honour_result(table, values)
     if "person" in values and "sample" not in values and not isinstance(source, pd.DataFrame):
@@ -123,7 +134,8 @@ def read_calls(
             values |= unused.dates_as_visits(table, values)
         if needs_people and "person" not in columns:
             identity.require_owner(table, values, named_by_file=named_by_file)
-        if "vaf" in values and len(table) and np.isnan(values["vaf"]).all():
+        has_only_vafs = "vaf" in values and "cell_fraction" not in values
+        if has_only_vafs and len(table) and np.isnan(values["vaf"]).all():
             table.warn("No row has a VAF: the columns that should give it are empty.")
     return table.finish(values, keep_others=keep_others)
 
@@ -131,7 +143,7 @@ def read_calls(
 def is_read(source: object) -> bool:
     """Whether the source came from this reader, which has asked what there was to ask of it."""
     record = Reading.of(source)
-    return record is not None and not {"gene", "position"}.isdisjoint(record.columns)
+    return record is not None and bool({"gene", "position", "cell_fraction"} & {*record.columns})
 
 
 def _settle_shared_names(table: Table) -> None:
@@ -232,14 +244,26 @@ def _require_one_gene(table: Table, written: pd.Categorical, values: dict[str, A
                 )
 
 
-def _set_aside_chromosomal(table: Table, values: dict[str, Any]) -> None:
-    """List the gains and losses of a chromosome or an arm, whose sizes are not VAFs."""
+def _set_aside_chromosomal(table: Table, values: dict[str, Any], names: np.ndarray | None) -> None:
+    """List the unnamed gains and losses of a chromosome or an arm, whose sizes are not VAFs."""
     if "chromosome" not in values or "gene" not in values:
         return
-    if (whole := values["gene"].isna()).any():
+    if (whole := values["gene"].isna() & pd.isna(names)).any():
         whole &= ~values["chromosome"].isna() & np.isnan(values.get("position", np.nan))
         where = listed(values["chromosome"][whole].unique().tolist(), most=50)
         table.set_aside(whole, f"a change of chromosome {where}, with no gene or position")
+
+
+def _set_aside_untested(table: Table, values: dict[str, Any]) -> None:
+    """A row with no call is a test that found nothing, unless it says that there was no result."""
+    if "gene" not in values or not (empty := values["gene"].isna()).any():
+        return
+    for name in ("variant", "position", "vaf", "cell_fraction"):
+        empty &= pd.isna(values.get(name))
+    for field in (fields.GENE, fields.VARIANT, fields.VAF, fields.CELL_FRACTION):
+        if field.name in values and table.names(field):
+            cells = Label(field.name, verbatim=True).read(table.taken(field))
+            table.set_aside(empty & cells.isin(_NO_RESULT), "a sample with no result")
 
 
 def _take_age(table: Table) -> dict[str, np.ndarray]:
@@ -288,8 +312,9 @@ def _require_ages_to_advance(table: Table, values: dict[str, Any]) -> None:
 def _require_people(table: Table, values: dict[str, Any]) -> None:
     """Refuse calls that are no one's, as they are below the first of some merged cells."""
     if (unnamed := values["person"].isna()).any() and not unnamed.all():
+        is_call = pd.notna(values.get("gene", values.get("position")))
         table.refuse(
-            unnamed & pd.notna(values.get("gene", values.get("position"))),
+            unnamed & (is_call | pd.notna(values.get("cell_fraction"))),
             fields.PERSON,
             "names no one. If it is the person above, fill their name and age down.",
         )

@@ -98,6 +98,12 @@ VAF = replace(
         *["alt variant freq", "allele freq", "allele freq t"],
     ],
 )
+# Not CCF, which is a share of the cancer's cells and not of all cells.
+CELL_FRACTION = common.fraction(
+    "cell_fraction",
+    fallbacks=["clonal fraction", "clone fraction", "mutant cell fraction", "cf"],
+    detection_limit=True,
+)
 RESULT = Label("result")  # read only if the user says that it is the calls' own
 LIMIT = common.fraction("limit")
 BASELINE_AGE = replace(common.AGE, name="baseline_age", aliases=common.AGE_AT_ENTRY, fallbacks=())

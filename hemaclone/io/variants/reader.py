@@ -22,7 +22,8 @@ from hemaclone.io.variants.vcf import is_vcf, vcf_calls
 from hemaclone.text import counted, listed, quoted
 
 _ORDER = (
-    *("person", "age", "gene", "variant", "consequence", "vaf", "limit", "depth", "alt_reads"),
+    *("person", "age", "gene", "variant", "consequence", "vaf", "cell_fraction", "limit"),
+    *("depth", "alt_reads"),
     *("sex", "sample", "visit", "chromosome", "position", "ref", "alt"),
     *("alt_forward", "alt_reverse", "unique_alt_reads", "strand_bias"),
     *("population_af", "cosmic_count", "caller_filter"),
@@ -39,6 +40,7 @@ def read_variants(
     sheet: str | None = None,
     vaf_from: str | None = None,
     require: Collection[str] = (),
+    cell_fractions: bool = False,
     keep_others: bool = False,
 ) -> pd.DataFrame:
     """Read variant calls: a long or wide table, MAF, ANNOVAR, Archer or VCF.
@@ -47,6 +49,9 @@ def read_variants(
     found has a VAF of 0. Either may also have no row. Where a table has coordinates, ``person``,
     ``gene`` and ``variant`` pick out one genomic change. Reading the result again changes nothing,
     and `reading` tells what was done.
+
+    A chromosomal change has a ``variant`` and a ``cell_fraction``, and needs no gene. A row with
+    neither gene nor variant is a sample in which nothing was called.
 
     Parameters
     ----------
@@ -70,6 +75,9 @@ def read_variants(
     require
         The columns of the result without which the table is refused. With "age", variants are to
         be followed in time, so it must also be clear which rows are one person and one variant.
+    cell_fractions
+        Whether a cell fraction will do where `require` has "gene" or "vaf". If not, requiring
+        either sets chromosomal changes aside, with a warning.
     keep_others
         Whether the table's other columns follow ours.
 
@@ -77,9 +85,10 @@ def read_variants(
     -------
     DataFrame
         One row for each variant in each sample. Of ``person, age, gene, variant, consequence,
-        vaf, limit, depth, alt_reads``, those that the source has; then any of ``sex, sample,
-        chromosome, position, ref, alt, alt_forward, alt_reverse, unique_alt_reads, strand_bias,
-        population_af, cosmic_count, caller_filter``, and ``visit`` where ages cannot replace it.
+        vaf, cell_fraction, limit, depth, alt_reads``, those that the source has; then any of
+        ``sex, sample, chromosome, position, ref, alt, alt_forward, alt_reverse, unique_alt_reads,
+        strand_bias, population_af, cosmic_count, caller_filter``, and ``visit`` where ages cannot
+        replace it.
         Text has the object dtype, with None where it is missing, and numbers are floats.
 
     Raises
@@ -111,6 +120,7 @@ def read_variants(
         named_by_file=is_batch or listing is not None,
         needs_people=not require or not {"person", "age", "vaf"}.isdisjoint(require),
         ages_elsewhere=listing is not None and "age" in listing,
+        keeps_chromosomal=cell_fractions or {"gene", "vaf"}.isdisjoint(require),
     )
     parts, has_vcf = [], False
     for each, name in zip(sources, _file_names(sources), strict=True):
@@ -130,7 +140,8 @@ def read_variants(
             _name_sample(part, name, listing)
         if is_batch and len(part):  # the other files would hide what this one lacks
             elsewhere = ["person", "sample", *(() if listing is None else listing)]
-            _require(part, [each for each in require if each not in elsewhere], reading(part))
+            needed = [each for each in require if each not in elsewhere]
+            _require(part, needed, reading(part), cell_fractions)
         parts.append(part)
     calls, record = (parts[0], reading(parts[0])) if len(parts) == 1 else _join(parts)
 
@@ -159,7 +170,7 @@ def read_variants(
         notes += named[1]
     if "visit" in calls and not keep_others and not identity.needs_visits(calls):
         del calls["visit"]
-    _require(calls, require, record)
+    _require(calls, require, record, cell_fractions)
     if "person" in calls or not {"age", "vaf"}.isdisjoint(require):
         identity.require_one_sex(calls, record)
     questions = [q for q in record.questions if (q.option, q.field) != ("columns", "person")]
@@ -239,20 +250,22 @@ def _name_sample(calls: pd.DataFrame, file_name: str, listing: pd.DataFrame | No
 def _join(parts: list[pd.DataFrame]) -> tuple[pd.DataFrame, Reading]:
     records = [reading(part) for part in parts]
     # A file of small percentages looks like fractions, so files must not each decide alone.
-    guessed = [r.source for r in records if r.answer("units", "vaf") == "percent"]
-    plain = [
-        record.source
-        for part, record in zip(parts, records, strict=True)
-        if "vaf" not in record.conversions and "alt_reads" not in part
-        if "vaf" in part and (part["vaf"] > 0).any()
-    ]
-    if guessed and plain:
-        raise InputError(
-            f"The VAFs look like percentages in {guessed[0]} but like fractions in {plain[0]}.",
-            field="vaf",
-            remedy="Name the unit in each header",
-            question=Question("units", "vaf", ("fraction", "percent")),
-        )
+    for name, sizes in (("vaf", "VAFs"), ("cell_fraction", "cell fractions")):
+        guessed = [r.source for r in records if r.answer("units", name) == "percent"]
+        plain = [
+            record.source
+            for part, record in zip(parts, records, strict=True)
+            if name not in record.conversions and (name != "vaf" or "alt_reads" not in part)
+            if name in part and (part[name] > 0).any()
+        ]
+        if guessed and plain:
+            raise InputError(
+                f"The {sizes} look like percentages in {guessed[0]} "
+                f"but like fractions in {plain[0]}.",
+                field=name,
+                remedy="Name the unit in each header",
+                question=Question("units", name, ("fraction", "percent")),
+            )
     filled = [part for part in parts if len(part)] or parts[:1]
     calls = pd.concat(
         [pd.DataFrame({c: _plain(p[c]) for c in p}) for p in filled], ignore_index=True
@@ -263,7 +276,11 @@ def _join(parts: list[pd.DataFrame]) -> tuple[pd.DataFrame, Reading]:
     return calls, combined(records, counted(len(parts), "file"))
 
 
-def _require(calls: pd.DataFrame, names: Collection[str], record: Reading) -> None:
+def _require(
+    calls: pd.DataFrame, names: Collection[str], record: Reading, cell_fractions: bool = False
+) -> None:
+    if cell_fractions and "cell_fraction" in calls and calls["cell_fraction"].notna().any():
+        names = [name for name in names if name not in ("gene", "vaf")]
     for name in names:
         if name not in calls or (len(calls) and calls[name].isna().all()):
             spare = (*record.unused, *(kept for kept in calls if kept not in _ORDER))

@@ -1,4 +1,4 @@
-"""A call's VAF, from its read counts or as the table states it."""
+"""A call's VAF, from its read counts or as the table states it, or else its cell fraction."""
 
 from dataclasses import replace
 
@@ -44,6 +44,15 @@ def take_size(table: Table, vaf_from: str | None) -> Size:
         size = {name: np.where(unread, np.nan, values) for name, values in size.items()}
     if "limit" in size:
         size["limit"] = np.where(size["vaf"] == 0, size["limit"], np.nan)
+    return size
+
+
+def take_cell_fraction(table: Table, unsized: np.ndarray, limit: np.ndarray | float) -> Size:
+    """The cell fractions of the rows with no VAF, and their limits among those of the VAFs."""
+    size = _take_stated(table, fields.CELL_FRACTION)
+    size["cell_fraction"] = np.where(unsized, size["cell_fraction"], np.nan)
+    if "limit" in size:
+        size["limit"] = np.where(size["cell_fraction"] == 0, size["limit"], limit)
     return size
 
 

@@ -27,13 +27,17 @@ def honour_result(table: Table, values: dict[str, Any]) -> None:
     table.refuse(states == "other", fields.RESULT, "is no result. Write detected or not detected.")
     if "vaf" not in values:
         table.set_aside(states == "absent", "tested and not found")
-    for name in values.keys() & {"vaf", "alt_reads"}:
-        values[name] = np.where(states == "absent", 0, values[name])
+    in_cells = pd.notna(values.get("cell_fraction"))
+    for name in values.keys() & {"vaf", "alt_reads", "cell_fraction"}:
+        is_its_size = in_cells == (name == "cell_fraction")
+        values[name] = np.where((states == "absent") & is_its_size, 0, values[name])
 
 
 def ask_about_results(table: Table, values: Mapping[str, Any]) -> None:
     """Ask about a column that says "not detected" beside a call that would count as present."""
-    vaf = values.get("vaf", np.full(len(table), np.nan))
+    vaf = np.fmax(
+        values.get("vaf", np.full(len(table), np.nan)), values.get("cell_fraction", np.nan)
+    )
     for column in _holding(table, state_of):
         header = words(column.header).split()
         if any(normalise_gene(word) in DRIVER_GENES for word in header):

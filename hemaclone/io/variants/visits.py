@@ -109,6 +109,8 @@ class Stacker:
         """Stack a table that has a row for each visit, and a column for each variant."""
         if any(self._find(layout, f) is not None for f in (fields.GENE, fields.POSITION)):
             return layout
+        if all(self._find(layout, f) is not None for f in (fields.VARIANT, fields.CELL_FRACTION)):
+            return layout
         found = {i: named for i in range(len(layout.header)) if (named := _variant_in(layout, i))}
         if not found:
             return layout
