@@ -23,6 +23,7 @@ MOST_VARIANTS = 18
 """Of one person's variants, how many are drawn."""
 _COLORS = LINES[:-1]  # grey is for zeros
 _STEPS = 13  # ages at which a fit or a forecast is worked out
+_TOPS = (0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5)  # each has round fifths
 
 
 def person(
@@ -105,6 +106,93 @@ def _courses(
     course = result.forecast(asked, depth=depth)
     course["vaf"] = result.forecast(asked, depth=np.inf)["vaf"]
     return [rows for _, rows in course.groupby(np.arange(len(course)) // (2 * _STEPS))]
+
+
+def fish(result: Result, person: str, years: float = 10, *, simulated: bool = False) -> hv.Overlay:
+    """Draw one person's clones, each inside its parent, to `years` after their last visit.
+
+    A clone's thickness is its median share of cells, with the clones inside it; its height on the
+    axis means nothing. The tree is the likeliest, and "?" marks a placement whose probability is
+    below 0.9. The years in which every clone is too small to see are left out.
+    """
+    history = result.history(person, years=years)
+    visits = np.unique(result.visits.loc[result.visits["person"] == person, "age"])
+    clones = history.groupby("clone")[["parent", "variants", "p_parent"]].first()
+    cells = history.pivot_table(index="age", columns="clone", values="cells")
+    ages, total = cells.index.to_numpy(), cells.loc[:, clones["parent"] == 0].sum(axis=1)
+    top = next((top for top in _TOPS if 1.25 * total.max() <= top), 1)
+    first, last = visits[[0, -1]]
+    start = min(first - 1, (total > top / 200).idxmax())
+    room = 0.3 * (ages[-1] - start)  # for the words on either side of the visits
+    left, right = (
+        max(0, min(start, first - room)),
+        max(ages[-1], last + room * (1 if years else 0.05)),
+    )
+    floors, gaps = _nested(cells, clones["parent"], top)
+    spots = _spots(floors.loc[left:], gaps.loc[left:], right - left, top)
+
+    bands, colors = [], {0: GREY}
+    for clone, parent, variants, p_parent in clones.itertuples():
+        colors[clone] = color = min(
+            (color for color in _COLORS if color != colors[parent]), key=[*colors.values()].count
+        )
+        doubt = "" if p_parent >= 0.9 else "?"
+        place = f" (in {parent}{doubt})" if parent else " (apart?)" if doubt else ""
+        label = f"{clone}. {marks.shortened(variants, 26, ending=11)}{place}"
+        born = slice(max(np.argmax(cells[clone] > 0) - 1, 0), None)
+        outline = ages[born], floors[clone].iloc[born], (floors[clone] + cells[clone]).iloc[born]
+        bands.append(marks.outlined_band(*outline, label, color=color))
+    notes = [marks.text(first, 1.05 * top, ["inferred  "], align="right")]
+    if years > 0:
+        bands.append(marks.band([last, right], 0, top, color="#FFFFFF", alpha=0.4))
+        notes.append(marks.text(last, 1.05 * top, ["  forecast"], align="left"))
+    if not (clones["p_parent"] >= 0.9).all():
+        notes.append(marks.line(np.nan, np.nan, "? = placement undecided", alpha=0))
+    return figure(
+        [
+            *bands,
+            marks.segments(
+                visits[:, None], [0, 1.08 * top], color=INK, line_width=1, dash="dotted"
+            ),
+            marks.dots(*spots, color="#FFFFFF", size=14, alpha=0.9),
+            marks.text(spots[0], spots[1], map(str, clones.index), size=10),
+            *notes,
+        ],
+        title=_short(f"Person {person}" if person else "One person", 30),
+        xlabel="Age (years); dotted lines are visits",
+        ylabel="Share of cells" + (f" (axis stops at {percent(top)})" if top < 1 else ""),
+        xlim=(left, right),
+        ylim=(0, 1.1 * top),
+        yticks=marks.percent_ticks(np.linspace(0, top, 6).tolist()),
+        **marks.long_legend(len(clones) + 1),
+        simulated=simulated,
+    )
+
+
+def _nested(
+    cells: pd.DataFrame, parents: pd.Series, top: float
+) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """Each clone's lower edge, and the even gap that its own cells leave around its children."""
+    floors, gaps = {0: pd.Series(0.0, cells.index)}, {}
+    for clone in [0, *parents.index]:
+        children = [cells[child] for child in parents.index[parents == clone]]
+        gaps[clone] = (cells.get(clone, top) - sum(children)) / (len(children) + 1)
+        edge = floors[clone] + gaps[clone]
+        for child in children:
+            floors[child.name], edge = edge, edge + child + gaps[clone]
+    return pd.DataFrame(floors)[parents.index], pd.DataFrame(gaps)[parents.index]
+
+
+def _spots(floors: pd.DataFrame, gaps: pd.DataFrame, width: float, top: float) -> np.ndarray:
+    """Ages and heights for the clones' numbers: on their own cells, and clear of each other."""
+    ages, spots = floors.index.to_numpy(), np.full((floors.shape[1], 2), np.inf)
+    inside = (ages > ages[0] + 0.04 * width) & (ages < ages[-1] - 0.04 * width)
+    for row, (floor, gap) in enumerate(zip(floors.to_numpy().T, gaps.to_numpy().T, strict=True)):
+        places = np.column_stack([ages, floor + gap / 2])
+        clear = np.linalg.norm((places[:, None] - spots) / [width, top], axis=2).min(axis=1)
+        # The last key counts most, and the widest place breaks a tie.
+        spots[row] = places[np.lexsort([gap, clear.clip(max=0.08), inside, gap > 0])[-1]]
+    return spots.T
 
 
 def genes(

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import cache
 from typing import Any, Literal, Self
 
 import holoviews as hv
@@ -35,6 +36,13 @@ def text(x: object, y: object, words: Iterable[str], **look: Any) -> hv.Labels:
 def band(x: object, lower: object, upper: object, label: str = "", **look: Any) -> hv.Area:
     """The area between two curves."""
     return style(_element(hv.Area, x, lower, upper, vdims=["y", "y2"], label=label), **look)
+
+
+def outlined_band(x: object, lower: object, upper: object, label: str, *, color: str) -> hv.Area:
+    """A `band` with an edge of its own colour, so that it shows however thin it is."""
+    bokeh = {"line_color": color, "line_alpha": 1, "line_width": 1}
+    matplotlib = {"edgecolor": color, "linewidth": 0.75}
+    return band(x, lower, upper, label, color=color, bokeh=bokeh, matplotlib=matplotlib)
 
 
 def boxes(left: object, bottom: object, right: object, top: object, **look: Any) -> hv.Rectangles:
@@ -124,6 +132,21 @@ def named_columns(names: Iterable[object]) -> dict[str, Any]:
     """`theme.figure`'s options for names along the x axis, at 0, 1, 2..."""
     ticks = [(float(place), str(name)) for place, name in enumerate(names)]
     return {"xlim": (-0.5, len(ticks) - 0.5), "xticks": ticks}
+
+
+@cache  # a new hook each time would make a dashboard rebuild the figure
+def long_legend(rows: int) -> dict[str, Any]:
+    """`theme.figure`'s options for a legend beside the axes, set tightly so that its rows fit."""
+    step = min(16, 216 // rows)  # pixels; Bokeh cuts off what is below the shortest panel's axes
+    size = min(11, step - 1)  # text any taller stretches its row
+
+    def tighten(plot: Any, _: object) -> None:
+        for legend in plot.state.legend:
+            legend.update(glyph_height=step, glyph_width=14, label_height=step, padding=0)
+            legend.update(label_text_font_size=f"{size}px")
+
+    text = {"fontsize": 0.75 * size, "labelspacing": 0.15, "handlelength": 1.2}
+    return {"legend": "right", "bokeh": {"hooks": [tighten]}, "matplotlib": {"legend_opts": text}}
 
 
 def log_percent(fractions: ArrayLike) -> dict[str, Any]:

@@ -34,6 +34,7 @@ CALLS = {
     },
     "fitness.plots": {
         "person": "growth, growth.clones['person'].mode()[0]",
+        "fish": "growth, growth.clones['person'].mode()[0]",
         "genes": "growth, {'TET2': 0.1}, 2",
         "growth": "growth",
         "agreement": "pd.DataFrame({'A': [True, True, False], 'B': [True, False, True]})",
