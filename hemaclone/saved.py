@@ -46,14 +46,31 @@ def table(columns: Mapping[Any, Layout], *, rows: str, index: Layout = int) -> L
     return {"index": [index, rows], "columns": tuple(columns), "data": [cells, rows]}
 
 
-def _with_slowing(prior: Content) -> Content:
-    """The first priors lack four terms of the noise, and zero switches each of them off."""
-    terms = dict.fromkeys(["slowing", "unsteadiness", "large_wander", "artefact_fading"], 0.0)
-    return {"depth": None, **prior, "noise": terms | prior["noise"]}
+def _for_trees(prior: Content) -> Content:
+    """Format 1 fitted each variant alone. Its genes carry over, and its noise term by term.
+
+    Terms of the walk that have since been joined are added as variances, and those of the tree
+    take typical values.
+    """
+    old = {"slowing": 0.0, "unsteadiness": 0.0, "large_wander": 0.0} | prior["noise"]
+    kept = ["overdispersion", "sampling", "artefacts", "artefact_vaf", "unsteadiness", "turnover"]
+    # Each size-dependent term is taken at a VAF of 1%, and slowing is matched from there to 25%.
+    wander = old["wander"] ** 2 + old["drift"] / 0.02 + 0.02 * old["large_wander"] ** 2
+    realised = max(prior["damping"] * 0.5 ** old["crowding"] * 23 ** -old["slowing"], 0.35)
+    noise = {name: old[name] for name in kept} | {
+        "wander": (wander + 0.25 * old["jumps"]) ** 0.5,
+        "fickleness": prior["spread"] / 2,
+        "slowing": max((1 - realised) / (0.91 * realised - 0.29), 0.0),
+        "nesting": 0.4,
+        "sharing": 0.1,
+        "size": old["start"] + 1,
+        "disparity": 1.0,
+    }
+    return {"noise": noise} | {key: prior[key] for key in ("population", "cohort", "ages", "genes")}
 
 
 MIGRATIONS: Mapping[str, Sequence[Callable[[Content], Content]]] = {
-    "fitness prior": [_with_slowing],
+    "fitness prior": [_for_trees],
 }
 """For each kind, the steps from format 1 to 2, from 2 to 3, and so on.
 

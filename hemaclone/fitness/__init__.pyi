@@ -3,6 +3,7 @@ from . import plots as plots
 from .backtesting import Backtest as Backtest
 from .backtesting import backtest as backtest
 from .bayes import fit as fit
+from .bayes import pool as pool
 from .paper.comparisons import FUNCTIONS as FUNCTIONS
 from .paper.comparisons import Comparison as Comparison
 from .paper.comparisons import compare_damage as compare_damage

@@ -1,4 +1,4 @@
-"""Hide each variant's last visit, forecast it, and score the forecast."""
+"""Hide each person's last visit, forecast it, and score the forecast."""
 
 from dataclasses import dataclass
 
@@ -8,7 +8,7 @@ import pandas as pd
 from hemaclone import io, parallel
 from hemaclone.fitness.bayes import fit
 from hemaclone.fitness.prior import Prior
-from hemaclone.fitness.series import KEY, SYNONYMOUS, arrange
+from hemaclone.fitness.series import KEY, read_calls, series_of
 from hemaclone.text import Displayed
 from hemaclone.uncertainty import HAZARD_INTERVAL, INTERVAL
 
@@ -50,13 +50,15 @@ class Backtest(Displayed):
         Returns
         -------
         The mean absolute ``error``, that of values ``carried`` forward, the ``gain`` with a 95%
-        interval from resampling people, and the ``coverage`` of the 90% intervals.
+        interval from resampling people, and the ``coverage`` of the 90% intervals. Their
+        ``interval_score`` (Gneiting and Raftery 2007) is their width plus 20 times any miss.
         """
         table = self.table[rows]
         error, carried = ((table[name] - table["observed"]).abs() for name in ("vaf", "carried"))
         total, count = (carried - error).groupby(table["person"]).agg(["sum", "size"]).to_numpy().T
         drawn = np.random.default_rng(0).integers(len(total), size=(_RESAMPLES, len(total)))
         lower, upper = np.quantile(total[drawn].sum(1) / count[drawn].sum(1), HAZARD_INTERVAL)
+        miss = table["observed"].clip(table["lower"], table["upper"]) - table["observed"]
         return {
             "variants": len(table),
             "error": error.mean(),
@@ -65,6 +67,7 @@ class Backtest(Displayed):
             "lower": lower,
             "upper": upper,
             "coverage": table["percentile"].between(*INTERVAL).mean(),
+            "interval_score": (table["upper"] - table["lower"] + 20 * miss.abs()).mean(),
         }
 
     def __repr__(self) -> str:
@@ -82,36 +85,36 @@ def backtest(
     prior: Prior | None = None,
     rng: parallel.Seed = 0,
 ) -> Backtest:
-    """Forecast the last visit of each non-synonymous variant with at least ``fewest_visits``.
+    """Forecast each person's last visit, for non-synonymous variants with ``fewest_visits`` calls.
 
-    Every variant's last visit is hidden, scored or not, and the prior is learned from what is
-    left, so nothing from those visits reaches the fit. A ``prior`` from other people is used
-    instead, if given.
+    That visit is hidden whole, and the prior is learned from what is left, so nothing from it
+    reaches the fit. A ``prior`` from other people is used instead, if given. A variant with no row
+    at that visit has no VAF to compare, and one whose earlier readings are unexplained has no
+    forecast, so neither is scored.
     """
     if fewest_visits < 2:
         raise ValueError("fewest_visits must be at least 2: one to fit and one to hide.")
-    series, generator = arrange(variants, depth), np.random.default_rng(rng)
-    visits = series.visits.join(series.variants, on="clone")
-    # Stand-ins that lead the fit to the same groups and copies.
-    visits["consequence"] = np.where(visits["group"] == SYNONYMOUS, SYNONYMOUS, "other")
-    visits[["sex", "chromosome"]] = np.where(visits[["copies"]] == 1, ["male", "X"], "")
-    scored = (series.lengths >= fewest_visits) & ~series.synonymous
-    if not scored.any():
+    calls, generator = read_calls(variants), np.random.default_rng(rng)
+    series = series_of(calls, depth)
+    last_age = calls.groupby("person")["age"].max()
+    hidden = series.visits.iloc[series.last].join(series.variants, on="clone")
+    is_last = hidden["age"] == hidden["person"].map(last_age)
+    hidden = hidden[is_last & (series.lengths >= fewest_visits) & ~series.synonymous]
+    if hidden.empty:
         raise io.InputError(f"No variant has the {fewest_visits} visits that a backtest needs.")
-    earlier, hidden = visits.drop(index=series.last), visits.iloc[series.last[scored]]
 
-    result = fit(
-        earlier.drop(columns=["alt_reads", "group"]), prior=prior or "learn", rng=generator
-    )
+    earlier = series_of(calls[calls["age"] < calls["person"].map(last_age)], depth)
+    result = fit(earlier, prior=prior or "learn", rng=generator)
+    hidden = hidden.merge(result.clones.loc[result.clones["trend"] != "unexplained", KEY])
     targets = hidden[[*KEY, "age", "depth"]]
     draws, observed = result.forecast_draws(targets), hidden[["vaf"]].to_numpy()
     tied = np.abs(draws - observed) < 0.5 / hidden[["depth"]].to_numpy()
     below = ((draws < observed) & ~tied).mean(axis=1)
-    history = earlier.groupby("clone")["vaf"].agg(["last", "max"]).loc[hidden["clone"]].to_numpy()
+    history = targets.join(result.visits.groupby(KEY)["vaf"].agg(["last", "max"]), on=KEY)
     table = result.forecast(targets).assign(
         observed=observed,
-        carried=history[:, 0],
-        largest=history[:, 1],
+        carried=history["last"],
+        largest=history["max"],
         percentile=below + generator.random(len(below)) * tied.mean(axis=1),
     )
     return Backtest(table)

@@ -5,6 +5,7 @@ and in how fast those grow, and both are pooled across genes. Each gene's pair i
 on a grid.
 """
 
+import math
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
@@ -15,21 +16,32 @@ from scipy import sparse
 from scipy.special import expit, logsumexp, ndtr
 
 from hemaclone.birth_death import Floats
+from hemaclone.fitness.engine.model import inlined
 from hemaclone.uncertainty import midpoints
 
-_BELOW = -0.15 * np.sinh(np.linspace(3, 0, 21))
-_ABOVE = 0.15 * np.sinh(np.linspace(0, 3.75, 44))
-EDGES = np.concatenate([_BELOW, _ABOVE])
-"""Of the cells of fitness, from −1.5 to 3.2 a year. One has no width: it is the neutral class."""
+SLOWEST = 0.02
+"""A fitness closer than this to 0 counts as neutral."""
+_BEND, _RATIO, NEUTRAL = 0.1, 1.11, 44
+_ABOVE = (SLOWEST + _BEND) * _RATIO ** np.arange(NEUTRAL + 1) - _BEND
+EDGES = np.concatenate([-_ABOVE[::-1], _ABOVE])
+"""Of the cells of gain in fitness, from −12 to 12 a year."""
 RATES = midpoints(EDGES)
-NEUTRAL = len(_BELOW) - 1
 
 SHARES = np.linspace(-4.5, 4.5, 25)
 """The grid of a gene's log odds that a variant grows."""
 SPEEDS = np.linspace(np.log(0.03), np.log(2), 57)
 """The grid of the log median fitness of a gene's growing variants."""
 
-_OUTLIERS = 0.02  # of growing variants, far from their gene's speed, as with a second driver
+# Of growing and shrinking variants, far from the usual speed, as with a second driver or a
+# treatment. Their tail is heavier than the noise's, so that strong evidence beats the prior.
+_OUTLIERS = 0.02
+
+
+@inlined
+def cell_of(gain: float) -> int:
+    """Return the cell of `EDGES` that holds a gain, which may lie beyond them."""
+    steps = math.ceil(math.log((abs(gain) + _BEND) / (SLOWEST + _BEND)) / math.log(_RATIO))
+    return NEUTRAL + int(math.copysign(max(steps, 0), gain))
 
 
 class Population(NamedTuple):
@@ -61,10 +73,14 @@ TYPICAL = Population(0.0, 0.0, np.log(0.15), np.log(0.5), np.log(0.5), -2.0, np.
 LEEWAY = Population(1.0, 0.4, 0.8, 0.4, 0.3, 1.0, 0.4)
 
 
-def _lognormal_cells(edges: Floats, log_median: Floats | float, spread: float) -> Floats:
-    cdf = ndtr((np.log(np.maximum(edges, 1e-9)) - np.asarray(log_median)[..., None]) / spread)
-    cells = np.diff(cdf) + 1e-12
-    return cells / cells.sum(axis=-1, keepdims=True)
+def _rates(edges: Floats, log_median: Floats | float, spread: float) -> Floats:
+    """Return the probability of each cell under a log-normal with outliers."""
+
+    def cells(log_median: Floats | float, spread: float) -> Floats:
+        mass = np.diff(ndtr((np.log(edges) - np.asarray(log_median)[..., None]) / spread)) + 1e-12
+        return mass / mass.sum(axis=-1, keepdims=True)
+
+    return (1 - _OUTLIERS) * cells(log_median, spread) + _OUTLIERS * cells(np.log(0.5), 1.0)
 
 
 @dataclass(frozen=True, eq=False)
@@ -82,14 +98,12 @@ class Mixture:
     def growing(self) -> Floats:
         """The probability of each cell of fitness for a growing variant, by the gene's speed."""
         spread = np.exp(self.population.log_clone_spread)
-        cells = (1 - _OUTLIERS) * _lognormal_cells(_ABOVE, SPEEDS[:: self.stride], spread)
-        cells += _OUTLIERS * _lognormal_cells(_ABOVE, np.log(0.4), 0.9)
-        return np.pad(cells, ((0, 0), (NEUTRAL + 1, 0)))
+        return np.pad(_rates(_ABOVE, SPEEDS[:: self.stride], spread), ((0, 0), (NEUTRAL + 1, 0)))
 
     @cached_property
     def not_growing(self) -> Floats:
         shrinking = expit(self.population.shrinking)
-        below = _lognormal_cells(-_BELOW[::-1], self.population.log_shrink_rate, 0.7)[::-1]
+        below = _rates(_ABOVE, self.population.log_shrink_rate, 0.7)[::-1]
         return np.concatenate([shrinking * below, [1 - shrinking], np.zeros(len(_ABOVE) - 1)])
 
     @cached_property
@@ -138,12 +152,3 @@ class Mixture:
 def blocks(size: int) -> list[slice]:
     """Cut a range of rows into pieces that keep temporary arrays small."""
     return [slice(start, start + 500) for start in range(0, size, 500)]
-
-
-def quantiles(cells: Floats, probabilities: Floats) -> tuple[NDArray[np.int64], Floats]:
-    """Return the cell and the fitness at each probability, for each row of cell probabilities."""
-    cdf = np.cumsum(cells, axis=1)
-    index = np.minimum([row.searchsorted(probabilities) for row in cdf], len(RATES) - 1)
-    above = np.take_along_axis(cdf, index, 1) - probabilities
-    short = np.clip(above / np.maximum(np.take_along_axis(cells, index, 1), 1e-300), 0, 1)
-    return index, EDGES[index + 1] - short * np.diff(EDGES)[index]

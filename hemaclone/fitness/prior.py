@@ -11,7 +11,7 @@ from scipy.special import softmax
 
 from hemaclone import saved
 from hemaclone.birth_death import Floats
-from hemaclone.fitness.engine.kernels import Noise
+from hemaclone.fitness.engine.model import Noise
 from hemaclone.fitness.population import EDGES, NEUTRAL, SHARES, SPEEDS, Mixture, Population
 from hemaclone.text import Displayed
 
@@ -24,15 +24,12 @@ _LAYOUT = {
     "cohort": str,
     "ages": [float, 2],
     "genes": {str: [float, 5]},
-    "damping": float,
-    "spread": float,
-    "depth": float | None,
 }
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Prior(Displayed):
-    """The noise and the fitness by gene, as learned from one cohort.
+    """The noise and the fitness by gene, as learned from one cohort or several.
 
     Attributes
     ----------
@@ -45,11 +42,6 @@ class Prior(Displayed):
     genes
         By gene, a normal approximation to the posterior of its share and speed (see
         `Population`): two means, then the variance, covariance and variance.
-    damping, spread
-        Forecasts keep this share of the expected growth, and gain this standard deviation of log
-        odds for each year ahead. Both are set by forecasting the cohort's own last visits.
-    depth
-        That cohort's median read depth, if known.
     """
 
     noise: Noise
@@ -57,9 +49,6 @@ class Prior(Displayed):
     cohort: str
     ages: tuple[float, float]
     genes: Mapping[str, Sequence[float]] = field(default_factory=dict)
-    damping: float = 1.0
-    spread: float = 0.0
-    depth: float | None = None
 
     def log_beliefs(self, genes: Sequence[str]) -> Floats:
         """Return the log prior of each gene on the grid of share and speed, up to a constant."""
@@ -85,10 +74,9 @@ class Prior(Displayed):
     def updated(self, genes: Sequence[str], beliefs: Floats) -> Prior:
         """Return this prior with the given genes' posteriors in place of what it held."""
         summaries = dict(self.genes)
-        for gene, weights in zip(genes, beliefs.reshape(len(genes), -1), strict=True):
-            points = _POINTS.reshape(-1, 2)
-            spread = np.cov(points.T, aweights=weights, ddof=0) + _CELL_VARIANCE
-            summaries[gene] = np.round([*weights @ points, *spread[0], spread[1, 1]], 6).tolist()
+        for gene, weights in zip(genes, beliefs, strict=True):
+            mean, spread = _moments(weights)
+            summaries[gene] = np.round([*mean, *spread[0], spread[1, 1]], 6).tolist()
         return replace(self, genes=summaries)
 
     def save(self, path: str | os.PathLike[str]) -> None:
@@ -110,7 +98,27 @@ class Prior(Displayed):
         return f"Fitness prior for {len(self.genes)} genes, from {self.cohort}"
 
 
+def _moments(weights: Floats) -> tuple[Floats, Floats]:
+    points, weights = _POINTS.reshape(-1, 2), weights.ravel()
+    return weights @ points, np.cov(points.T, aweights=weights, ddof=0) + _CELL_VARIANCE
+
+
+def breadth(beliefs: Floats) -> Floats:
+    """Return the area over which each gene's beliefs in its share and speed are spread."""
+    return np.sqrt([np.linalg.det(_moments(weights)[1]) for weights in beliefs])
+
+
 @cache
-def pretrained() -> Prior:
-    """Return the prior that comes with the package, fitted on SardiNIA (Fabre et al. 2022)."""
-    return Prior.load(saved.SHIPPED / "fitness.json")
+def pretrained(*, ukctocs: bool = True) -> Prior:
+    """Return the prior that comes with the package.
+
+    It is learned from SardiNIA (Fabre et al. 2022), the untreated people of Bolton et al. 2020, and
+    the controls of UKCTOCS (Watson et al. 2024). That study's cases were chosen because they
+    developed AML, so they would make everyone's clones look fast.
+
+    Parameters
+    ----------
+    ukctocs
+        False gives the prior of the other two studies, for an analysis that is judged on UKCTOCS.
+    """
+    return Prior.load(saved.SHIPPED / ("fitness.json" if ukctocs else "fitness_no_ukctocs.json"))

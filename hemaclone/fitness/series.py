@@ -1,7 +1,7 @@
 """Tables as the fit takes them: one series of read counts per variant, and targets to forecast."""
 
 import warnings
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
@@ -9,7 +9,7 @@ import pandas as pd
 
 from hemaclone import io
 from hemaclone.birth_death import Floats
-from hemaclone.fitness.engine.kernels import Integers
+from hemaclone.fitness.engine.model import Integers
 from hemaclone.io import common, variant_fields
 from hemaclone.vocabulary import X_LINKED, spelt_consequence
 
@@ -20,7 +20,7 @@ MAX_VISITS = 200
 SYNONYMOUS = "synonymous"
 """Stands in for the gene of a synonymous variant, which says nothing of that gene's drivers."""
 
-_ALLOWANCE = 3  # standard errors by which a heterozygous clone may read above a VAF of 0.5
+_USUAL_LIMIT = 0.02  # the VAF from which any test for clonal haematopoiesis reports a clone
 _NAMES = (common.PERSON, variant_fields.GENE, variant_fields.VARIANT)
 
 
@@ -32,16 +32,23 @@ class Series:
     ----------
     variants
         ``person``, ``gene``, ``variant``, ``group`` (the gene, or `SYNONYMOUS`), ``copies`` of
-        the gene in a cell, and ``copies_assumed`` if that needed a sex which is not given. A
-        person's variants are adjacent.
+        the gene in a cell, ``copies_assumed`` if that needed a sex which is not given, and
+        ``is_fraction`` if it is given as a share of cells. A person's variants are adjacent.
     visits
-        ``clone`` (the row in ``variants``), ``age``, ``alt_reads``, ``depth`` and ``vaf``.
+        ``clone`` (the row in ``variants``), ``age``, ``alt_reads``, ``depth``, ``vaf``, and the
+        ``limit`` that it was below, or 0.
+    tests
+        Each ``person`` and ``age`` that was sequenced, with its ``depth`` and calling ``limit``.
+    untested
+        By row of ``variants``, the ages at which the table leaves its VAF empty.
     set_aside
         ``person``, ``gene``, ``variant`` and ``reason``, for what was left out.
     """
 
     variants: pd.DataFrame
     visits: pd.DataFrame
+    tests: pd.DataFrame
+    untested: dict[int, list[float]]
     set_aside: pd.DataFrame
 
     @cached_property
@@ -67,55 +74,65 @@ class Series:
         return self.variants["copies"].to_numpy()
 
     @cached_property
+    def names(self) -> np.ndarray:
+        return (self.variants["gene"] + " " + self.variants["variant"]).str.strip().to_numpy()
+
+    @cached_property
     def synonymous(self) -> np.ndarray:
         return self.variants["group"].to_numpy() == SYNONYMOUS
 
-    def before_last(self) -> Series:
-        """Return the series without the last visit of any variant that has several."""
-        hidden = self.last[self.lengths > 1]
-        return replace(self, visits=self.visits.drop(index=hidden).reset_index(drop=True))
-
-    @cached_property
-    def paired_reads(self) -> tuple[np.ndarray, ...]:
-        """For each of `pairs` at each visit of either: the pair, the age, and both variants'
-        alternate reads, depths and copies."""
-        visits = self.visits.join(self.variants["copies"], on="clone")
-        left, right = (pd.DataFrame({"clone": s}).reset_index(names="pair") for s in self.pairs)
-        both = left.merge(visits).merge(right.merge(visits), on=["pair", "age"], how="outer")
-        reads = (
-            both[[f"{name}_x", f"{name}_y"]].fillna(absent).to_numpy()
-            for name, absent in (("alt_reads", 0), ("depth", 0), ("copies", 2))
-        )
-        return both["pair"].to_numpy(), both["age"].to_numpy(), *reads
-
-    @cached_property
-    def pairs(self) -> tuple[Integers, Integers]:
-        """Every two variants of one person, once."""
-        rows = self.variants[["person"]].reset_index()
-        a, b = rows.merge(rows, on="person")[["index_x", "index_y"]].to_numpy().T
-        return a[a < b], b[a < b]
-
 
 def arrange(variants: io.Source | Series, depth: float = 1000) -> Series:
-    """Arrange serial calls for modelling, giving ``depth`` to those that have none.
+    """Read serial calls and arrange them for modelling, giving ``depth`` to those with none."""
+    return variants if isinstance(variants, Series) else series_of(read_calls(variants), depth)
 
-    Calls of one variant at one age are replicates, whose reads are added. A table with no
-    ``person`` is one person. What cannot be modelled is set aside with a warning.
 
-    A result such as "<1%" counts as no read in 100, the test whose least finding is that limit.
-    Its likelihood then covers as wide a range of VAFs as "anything below 1%" does.
+def read_calls(variants: io.Source) -> pd.DataFrame:
+    """Read serial calls, with each cell fraction in ``vaf``. With no ``person``, it is one."""
+    calls = io.read_variants(variants, require=["age", "gene", "vaf"], cell_fractions=True)
+    calls = calls.assign(**{name: "" for name in ("person", "variant") if name not in calls})
+    calls = calls.reindex(columns=calls.columns.union([*KEY, "depth", "limit", "cell_fraction"]))
+    is_fraction = calls["vaf"].isna() & calls["cell_fraction"].notna()
+    # A chromosomal change needs no gene.
+    is_change = calls["gene"].isna() & calls["variant"].isin(calls["variant"][is_fraction])
+    return calls.assign(
+        gene=calls["gene"].astype(object).mask(is_change, ""),
+        vaf=calls["vaf"].fillna(calls["cell_fraction"]),
+        is_fraction=is_fraction,
+    )
+
+
+def _with_limits(calls: pd.DataFrame, depth: float) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """Return the calls with their reads and limits, and the tests that they show were done.
+
+    A test's calling limit is the table's smallest call, in VAF and in reads, and at most 2%. A VAF
+    of 0 with no depth is below that limit, or below its own if it states one, as in "<1%".
     """
-    if isinstance(variants, Series):
-        return variants
+    is_uncounted = calls["depth"].isna()
+    calls = calls.assign(depth=calls["depth"].fillna(float(depth)))
+    calls["alt_reads"] = calls["vaf"] * calls["depth"]
+    smallest = calls.loc[calls["vaf"] > 0, ["vaf", "alt_reads"]].min()
+    usual = np.fmin(np.fmax(smallest["alt_reads"] / calls["depth"], smallest["vaf"]), _USUAL_LIMIT)
+    limit = calls["limit"].fillna(usual.where(is_uncounted))
+    # Below a limit of one read is a count of none.
+    calls["limit"] = limit.where((calls["vaf"] == 0) & (limit * calls["depth"] > 1.5))
+
+    is_blank = calls["gene"].isna() & (calls["variant"].fillna("") == "") & ~(calls["vaf"] > 0)
+    sequenced = calls.assign(limit=usual)[is_blank | calls["vaf"].notna() & ~calls["is_fraction"]]
+    tests = sequenced.groupby(["person", "age"], as_index=False)[["depth", "limit"]].median()
+    return calls[~is_blank], tests
+
+
+def series_of(calls: pd.DataFrame, depth: float) -> Series:
+    """Arrange the table of `read_calls`, setting aside with a warning what cannot be modelled.
+
+    Calls of one variant at one age are replicates, whose reads are added. A row with only a person
+    and an age is a test that called nothing.
+    """
     if not depth >= 10:
         raise ValueError(f"depth must be at least 10 reads, not {depth}.")
-    calls = io.read_variants(variants, require=["age", "gene", "vaf"])
-    calls = calls.assign(**{name: "" for name in KEY if name not in calls})
-    calls["depth"] = calls.get("depth", pd.Series(np.nan, calls.index)).fillna(float(depth))
-    if "limit" in calls:
-        calls["depth"] = np.fmin(calls["depth"], 1 / calls["limit"].where(calls["vaf"] == 0))
-    calls["alt_reads"] = calls["vaf"] * calls["depth"]
-    copies = _copies(calls)
+    calls, tests = _with_limits(calls, depth)
+    copies = _copies(calls).mask(calls["is_fraction"], 1.0)
     calls = calls.assign(copies=copies.fillna(2.0), copies_assumed=copies.isna())
     calls["group"] = calls["gene"].mask(_is_synonymous(calls), SYNONYMOUS)
 
@@ -125,29 +142,30 @@ def arrange(variants: io.Source | Series, depth: float = 1000) -> Series:
     reason[calls["age"].isna()] = "a call with no age"
     reason[calls["vaf"].isna()] = "a call with no VAF"
     reason[unnamed] = "a call with no person, gene or variant"
-    excess = (calls["vaf"] - 0.5) * 2 * np.sqrt(calls["depth"]) > _ALLOWANCE
-    lost_allele = (excess & (calls["copies"] == 2)).groupby([calls[name] for name in KEY])
-    reason[lost_allele.transform("any")] = (
-        "a VAF clearly above 0.5: loss of heterozygosity, a germline variant, or an X-linked "
-        "variant in someone not known to be male"
-    )
     set_aside = calls.assign(reason=reason).dropna(subset="reason")[[*KEY, "reason"]]
     set_aside = set_aside.drop_duplicates(ignore_index=True)
     counts = set_aside["reason"].value_counts()
     losses = "; ".join(f"{count} with {why}" for why, count in counts.items())
     if reason.notna().all():
-        raise io.InputError(f"No variant can be modelled: {losses}.")
+        raise io.InputError(f"No variant can be modelled: {losses or 'the table has none'}.")
     if losses:
-        warnings.warn(f"Variants set aside: {losses}.", io.SetAsideWarning, stacklevel=3)
+        warnings.warn(f"Variants set aside: {losses}.", io.SetAsideWarning, stacklevel=4)
 
-    calls = calls[reason.isna()]
+    empty, calls = calls[calls["vaf"].isna()], calls[reason.isna()]
     calls = calls.iloc[np.argsort(pd.factorize(calls["person"])[0], kind="stable")]
     calls = calls.assign(clone=calls.groupby(KEY, sort=False).ngroup())
-    visits = calls.groupby(["clone", "age"], as_index=False)[["alt_reads", "depth"]].sum()
-    described = calls.groupby("clone")[[*KEY, "group", "copies", "copies_assumed"]].first()
-    described = described.reset_index(drop=True)
+    replicates = calls.groupby(["clone", "age"], as_index=False)
+    visits = replicates[["alt_reads", "depth"]].sum()
+    visits["vaf"] = visits["alt_reads"] / visits["depth"]
+    visits["limit"] = replicates["limit"].min()["limit"].where(visits["vaf"] == 0).fillna(0.0)
+    facts = [*KEY, "group", "copies", "copies_assumed", "is_fraction"]
+    described = calls.groupby("clone")[facts].first().reset_index(drop=True)
     _refuse_too_many(described, visits)
-    return Series(described, visits.assign(vaf=visits["alt_reads"] / visits["depth"]), set_aside)
+    untested: dict[int, list[float]] = {}
+    if len(empty):
+        empty = described[KEY].reset_index().merge(empty[[*KEY, "age"]])
+        untested = empty.groupby("index")["age"].agg(list).to_dict()
+    return Series(described, visits, tests, untested, set_aside)
 
 
 def _is_synonymous(calls: pd.DataFrame) -> pd.Series:

@@ -1,91 +1,81 @@
 """Empirical Bayes: the noise and the population that make a cohort's reads most probable."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import lru_cache
 
 import numpy as np
 from scipy.optimize import minimize
-from scipy.special import logit, logsumexp
+from scipy.special import logsumexp
 
 from hemaclone.birth_death import Floats
-from hemaclone.fitness.engine.kernels import Integers, Noise
+from hemaclone.fitness.engine.model import Integers, Noise, at_level
 from hemaclone.fitness.population import LEEWAY, TYPICAL, Mixture, Population
-from hemaclone.fitness.series import Series
 
 # Weak normal priors on the terms of `Noise`, as a typical value and a standard deviation. That is
-# of the log, except for the two terms that may be negative.
+# of the log, except for the size, which is a log already.
 _BELIEFS = {
-    "overdispersion": (5e-4, 1.5),
-    "sampling": (0.04, 0.8),
-    "artefacts": (0.02, 1.3),
+    "overdispersion": (3e-4, 1.5),
+    "sampling": (0.04, 0.6),
+    "wander": (0.06, 0.8),
+    "artefacts": (0.03, 1.3),
     "artefact_vaf": (0.004, 0.5),
-    "drift": (2.6e-5, 1.2),
-    "wander": (0.04, 1.0),
-    "turnover": (0.07, 0.8),
-    "jumps": (0.005, 1.2),
-    "competition": (1.0, 0.5),
-    "crowding": (0.4, 1.0),
-    "start": (-4.0, 2.0),
-    "start_spread": (1.3, 0.5),
-    "slowing": (0.0, 0.2),
-    "unsteadiness": (0.3, 1.0),
-    "large_wander": (0.1, 1.0),
-    "artefact_fading": (100.0, 1.5),
+    "fickleness": (0.02, 0.8),
+    "unsteadiness": (0.3, 0.8),
+    "turnover": (0.15, 0.5),
+    "slowing": (0.5, 1.2),
+    "nesting": (0.4, 1.0),
+    "sharing": (0.1, 0.7),
+    "size": (-3.5, 1.5),
 }
-_TYPICAL, _WIDTHS = np.array([_BELIEFS[name] for name in Noise._fields]).T
-_IS_LOG = np.array([name not in ("start", "slowing") for name in Noise._fields])
-_NUDGE = 0.01
+_TYPICAL, _WIDTHS = np.array([_BELIEFS[name] for name in Noise._fields[:-1]]).T
+_IS_LOG = _TYPICAL > 0
+_READ_TERMS, _NUDGE = 5, 0.01
+_DISPARITY = 8.0
+# Beyond these, a term would be explaining how variants came to be in the table, which no forecast
+# should carry forward: those that start from nothing are there because they rose.
+_LARGEST = {"slowing": 2.0, "artefacts": 0.5}
+MOST = np.array([np.log(_LARGEST[n] / typical) / width if n in _LARGEST else 5 for n, (typical, width) in _BELIEFS.items()])
+TYPICAL_NOISE = Noise(*_TYPICAL.tolist())
 
 
-def _noise(standard: Floats) -> Noise:
+def _terms(standard: Floats) -> Floats:
     shift = _WIDTHS * standard
-    return Noise(*np.where(_IS_LOG, _TYPICAL * np.exp(shift), _TYPICAL + shift).tolist())
+    return np.where(_IS_LOG, _TYPICAL * np.exp(shift), _TYPICAL + shift)
 
 
-def _standard(noise: Noise) -> Floats:
-    shift = noise - _TYPICAL
-    shift[_IS_LOG] = np.log(np.array(noise)[_IS_LOG] / _TYPICAL[_IS_LOG])
-    return shift / _WIDTHS
+def noise_at(standard: Floats) -> Noise:
+    """Return the noise that lies so many prior standard deviations from the typical."""
+    return Noise(*_terms(standard).tolist())
 
 
-def first_guess(series: Series) -> Noise:
-    """Return typical noise, with clones starting where the cohort's do."""
-    visits = series.visits.iloc[series.first[:-1]]
-    share = (visits["alt_reads"] + 0.5) / visits["depth"] * series.copies
-    start = float(np.median(logit(np.minimum(share, 0.99))))
-    return Noise(*_TYPICAL.tolist())._replace(start=start)
+def improve_noise(log_joint: Callable[[Floats, int], Floats], here: Floats) -> Floats:
+    """Return one scoring step from ``here``, given a draw of everyone's clones.
 
-
-def improve_noise(log_evidence: Callable[[Noise], Floats], noise: Noise) -> tuple[Noise, float]:
-    """Take one scoring step, and return the new noise and the gain in log posterior.
-
-    The clones' own gradients give the curvature too (Berndt et al. 1974), so a step needs only
-    one pass over the reads for each term.
+    People's own gradients give the curvature too (Berndt et al. 1974).
 
     Parameters
     ----------
-    log_evidence
-        Gives the log-probability of each clone's reads.
+    log_joint
+        Gives `model.log_joint` with a row for each person.
     """
-    here, before = _standard(noise), log_evidence(noise)
-    nudged = here + _NUDGE * np.eye(len(here))
-    scores = np.array([log_evidence(_noise(point)) - before for point in nudged]) / _NUDGE
+    nudged = here + _NUDGE * np.eye(len(here) + 1, len(here), -1)
+    logs = log_joint(_terms(nudged), _READ_TERMS + 1)
+    scores = (logs[:, 1:] - logs[:, :1]).T / _NUDGE
     gradient = scores.sum(axis=1)
     # A term that the reads push towards zero curves on the log scale, and would overshoot.
     bend = np.maximum(-gradient * _WIDTHS, 0) * _IS_LOG
-    step = np.linalg.solve(scores @ scores.T + np.diag(1 + bend), gradient - here)
-    step /= max(np.abs(step).max() / 1.5, 1)
-    for _ in range(3):
-        there = np.clip(here + step, -5, 5)
-        gain = (log_evidence(_noise(there)) - before).sum() - (there @ there - here @ here) / 2
-        if gain > 0:
-            return _noise(there), float(gain)
-        step /= 3
-    return noise, 0.0
+    return np.linalg.solve(scores @ scores.T + np.diag(1 + bend), gradient - here)
 
 
-def best_population(likelihoods: Floats, genes: Integers, start: Population) -> Population:
-    """Return the most probable population, given P(reads | fitness) for each clone."""
+def across_studies(noises: Sequence[Noise]) -> Noise:
+    """Return the noise of a new study, which may be calmer than these or far noisier."""
+    terms = np.array(noises)[:, :-1]
+    typical = Noise(*np.where(_IS_LOG, np.exp(np.log(np.abs(terms)).mean(0)), terms.mean(0)).tolist())
+    return at_level(typical._replace(disparity=_DISPARITY), -1.0)
+
+
+def best_population(likelihoods: Floats, genes: Integers, start: Population, steps: int = 40) -> Population:
+    """Take steps towards the most probable population, given P(reads | gain) for each clone."""
     centres, widths = np.array(TYPICAL), np.array(LEEWAY)
 
     @lru_cache(4)  # the other four terms only weigh the genes' grid
@@ -103,6 +93,6 @@ def best_population(likelihoods: Floats, genes: Integers, start: Population) -> 
         (np.array(start) - centres) / widths,
         method="L-BFGS-B",
         bounds=[(-5, 5)] * len(start),
-        options={"eps": 1e-5, "ftol": 0.01 / len(genes), "maxiter": 40},
+        options={"eps": 1e-5, "ftol": 0.01 / len(genes), "maxiter": steps},
     )
-    return Population(*(centres + widths * found.x).tolist())
+    return Population(*(centres + widths * found.x.round(3)).tolist())

@@ -1,0 +1,198 @@
+"""Posterior draws of one person's clones, and what follows from them."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.special import fdtrc, ndtri
+
+from hemaclone.birth_death import RENEWAL_RATE, Floats
+from hemaclone.fitness.engine import model
+from hemaclone.fitness.engine.model import STEP, Clones, Integers, Noise, Readings
+
+DRAWS = 400
+RELATIONS = ("same", "inside", "around", "apart")
+SAME, INSIDE, AROUND, APART = range(4)
+HORIZONS = np.arange(0, 40 + STEP, STEP)
+"""Years ahead, over which waiting times are interpolated."""
+
+_MEASURABLE = 0.004  # of cells, from where a clone is traced back to its onset
+_LEAST_PLAUSIBLE, _MOST_ERRORS = 0.001, 5  # for a walk, and for a reading about its clone
+
+
+@dataclass(frozen=True, eq=False)
+class Family:
+    """Draws of the clones in one person. Arrays have an axis for draws, then clones, then visits.
+
+    The same random numbers serve every question, so that an answer does not depend on what else
+    was asked.
+    """
+
+    readings: Readings
+    noise: Noise
+    draws: Clones
+    seed: int
+
+    @cached_property
+    def _noises(self) -> Noise:
+        """The noise in each draw."""
+        return model.at_level(self.noise, self.draws.level[:, 0])
+
+    @cached_property
+    def _homes(self) -> Integers:
+        """The clone that each variant founded or, if it is a twin, shares."""
+        is_twin = np.isinf(self.draws.logs[:, :, 0])
+        return np.where(is_twin, self.draws.parent, np.arange(is_twin.shape[1]))
+
+    @cached_property
+    def within(self) -> NDArray[np.bool_]:
+        """Whether each variant's clone (rows) is, or lies inside, each other's."""
+        parent = self.draws.parent
+        draw, clone = np.indices(parent.shape)
+        within, ancestor = np.zeros((*parent.shape, parent.shape[1]), bool), clone
+        within[:, :, 0] = True
+        while ancestor.any():
+            within[draw, clone, ancestor] = True
+            ancestor = parent[draw, ancestor]
+        return np.take_along_axis(within, self._homes[:, None], 2)
+
+    @cached_property
+    def shares(self) -> Floats:
+        """The share of all cells that are in each clone or inside it."""
+        cells = self.within.mT.astype(float) @ np.exp(self.draws.logs)
+        return cells / cells[:, :1]
+
+    @cached_property
+    def relations(self) -> NDArray[np.int8]:
+        """How each clone (rows) stands to each other, as an index of `RELATIONS`."""
+        return (APART - 2 * self.within - self.within.mT).astype(np.int8)
+
+    @cached_property
+    def p_relations(self) -> Floats:
+        """The probability of each relation, by clone and other clone."""
+        return np.stack([(self.relations == kind).mean(axis=0) for kind in range(4)], axis=-1)
+
+    def _totals(self, gains: Floats) -> Floats:
+        return (self.within * gains[:, None]).sum(axis=2)
+
+    def _carried(self, rates: Floats) -> Floats:
+        """Average clones' rates over the cells that carry each variant at the last visit."""
+        weights = self.within * np.exp(self.draws.logs[:, :, -1:])
+        return (weights * rates[..., None]).sum(axis=1) / weights.sum(axis=1)
+
+    @cached_property
+    def own_fitness(self) -> Floats:
+        """Of each variant's clone alone: its gain and those of the clones around it."""
+        return self._totals(self.draws.gain)
+
+    @cached_property
+    def fitness(self) -> Floats:
+        """Of the cells that carry each variant, with any clones inside it."""
+        return self._carried(self.own_fitness)
+
+    @property
+    def growth(self) -> Floats:
+        """As `fitness`, but slowed to the clones' sizes at the last visit."""
+        rates = model.pace(self.draws.gain, self.shares[:, :, -1], 0.0, self.noise)
+        return self._carried(self._totals(rates))
+
+    def vafs(self, shares: Floats) -> Floats:
+        """Return the true VAFs that go with shares of cells."""
+        second, copies = self.readings.second, self.readings.copies
+        return (shares + shares[:, second] * (second > 0)[:, None]) / copies[:, None]
+
+    @cached_property
+    def is_unexplained(self) -> NDArray[np.bool_]:
+        """Whether each clone's readings are beyond anything that the model expects."""
+        readings, steps = self.readings, max(len(self.readings.ages) - 1, 1)
+        surprise = np.median(model.surprises(self.draws, readings, self.noise), axis=0)
+        depth, fitted = np.maximum(readings.depth, 1), self.vafs(self.shares).mean(axis=0)
+        a, b = model.read_shape(fitted, depth, 1, model.at_level(self.noise, self.draws.level.mean()))
+        error = np.sqrt(1 / depth + 1 / (a + b) + self.noise.artefact_vaf / 4) / 2
+        is_off = np.abs(np.sqrt(readings.alt / depth) - np.sqrt(fitted)) > _MOST_ERRORS * error
+        is_off &= (readings.depth > 0) & (readings.limit == 0)
+        return is_off.any(axis=1) | (fdtrc(steps, model.DEGREES, surprise / steps) < _LEAST_PLAUSIBLE)
+
+    def shares_at(self, ages: Floats) -> Floats:
+        """Return `shares` at any ages: interpolated between visits, and grown beyond them."""
+        known, paths = [self.readings.ages], [self.shares]
+        for way, years in ((1, ages.max() - known[0][-1]), (-1, known[0][0] - ages.min())):
+            if years > 0:
+                beyond, shares = self._grown(way, int(np.ceil(years / STEP)))
+                known.append(beyond)
+                paths.append(shares)
+        order = np.argsort(grid := np.concatenate(known))
+        position = np.interp(ages, grid[order], np.arange(len(grid)))
+        before, after = order[np.floor(position).astype(int)], order[np.ceil(position).astype(int)]
+        path, lag = np.concatenate(paths, axis=2), position % 1
+        # A geometric mean of shares can only fall short of their sum, so the clones still fit.
+        return path[:, :, before] ** (1 - lag) * path[:, :, after] ** lag
+
+    def _grown(self, way: int, steps: int) -> tuple[Floats, Floats]:
+        """Return the ages and shares of so many steps after the last visit, or before the first."""
+        ages, seen, logs = (
+            np.array(part[..., ::way])
+            for part in (self.readings.ages, self.readings.seen, self.draws.logs)
+        )
+        draws, rng = self.draws._replace(logs=logs), np.random.default_rng([self.seed, 2 + way])
+        shares = model.grow(draws, ages, seen, way * STEP, steps, self.noise, rng)
+        return ages[-1] + way * STEP * np.arange(1, steps + 1), shares[1:].T
+
+    def measured_at(self, clones: Integers, ages: Floats, depths: Floats) -> Floats:
+        """Return the VAFs that tests of these depths would report, with a row for each."""
+        distinct, which = np.unique(ages, return_inverse=True)
+        vafs = self.vafs(self.shares_at(distinct))[:, clones, which].T
+        for row in np.flatnonzero(np.isfinite(depths)):
+            rng, depth = np.random.default_rng([self.seed, 0, clones[row]]), round(depths[row])
+            has_artefact = rng.random(DRAWS) < model.p_artefact(vafs[row], self._noises)
+            offered = rng.beta(*model.read_shape(vafs[row], depth, has_artefact, self._noises))
+            vafs[row] = rng.binomial(depth, offered) / depth
+        return vafs
+
+    @cached_property
+    def _future(self) -> Floats:
+        return self.vafs(self.shares_at(self.readings.ages[-1] + HORIZONS)).astype(np.float32)
+
+    def years_to(self, clone: int, vaf: float) -> Floats:
+        """Return draws of the years from the last visit until the true VAF reaches ``vaf``."""
+        return _first_crossing(np.log(self._future[:, clone].T + 1e-30), np.log(vaf))
+
+    def years_to_measure(self, clone: int, depth: float, power: float) -> float:
+        """Return the wait at which two tests would show a growing clone's median rise."""
+        vafs = self._future[self.fitness[:, clone] > 0, clone].T
+        if not vafs.size:
+            return np.inf
+        # On the arcsine scale the reads' noise hardly depends on the VAF.
+        noise = model.at_level(self.noise, np.median(self.draws.level))
+        variance = 1 / depth + 1 / sum(model.read_shape(vafs, depth, 0, noise))
+        angle = 2 * np.arcsin(np.sqrt(vafs))
+        z = np.median((angle - angle[0]) / np.sqrt(variance + variance[0]), axis=1, keepdims=True)
+        return float(_first_crossing(z, ndtri(0.95) + ndtri(power))[0])
+
+    def onsets(self, pool_size: float) -> Floats:
+        """Return the age at which each clone was one cell; NaN where it is not growing.
+
+        A surviving clone's size is about an exponential draw times the mean of the birth-death
+        process's live lines, so that draw and its first measurable size give its age. Its fitness
+        is taken to have been the same all along, and where it was not, the age can be negative.
+        """
+        shares, fitness = self.shares, np.where(self.own_fitness > 0, self.own_fitness, np.nan)
+        visit = (shares >= np.minimum(shares.max(axis=2, keepdims=True), _MEASURABLE)).argmax(2)
+        share = np.take_along_axis(shares, visit[..., None], 2)[..., 0]
+        luck = np.random.default_rng(self.seed).exponential(size=share.shape)
+        excess = np.maximum(pool_size * share / np.maximum(1 - share, 0.05) / luck - 1, 0)
+        years = np.log1p(excess * fitness / (RENEWAL_RATE + fitness)) / fitness
+        onsets = self.readings.ages[visit] - years
+        outer = np.where(self.relations == INSIDE, onsets[:, None], np.nan)
+        return np.where(np.isnan(onsets), np.nan, np.fmax(onsets, np.fmax.reduce(outer, axis=2)))
+
+
+def _first_crossing(curves: Floats, level: float) -> Floats:
+    """Return where each column first reaches the level, in years, or infinity if it never does."""
+    reached = curves >= level
+    after, columns = reached.argmax(axis=0), np.arange(curves.shape[1])
+    before = np.maximum(after - 1, 0)
+    rise = np.maximum(curves[after, columns] - curves[before, columns], 1e-12)
+    early = (curves[after, columns] - level) / rise * (HORIZONS[after] - HORIZONS[before])
+    return np.where(reached.any(axis=0), HORIZONS[after] - early, np.inf)

@@ -1,0 +1,390 @@
+"""The model of one person: a family tree of clones, how they grow, and how they are read.
+
+Clone 0 is the normal cells. A variant founds a clone in a cell of a parent clone, and is carried
+by that clone and all inside it. The log ratio of a clone's own cells to its parent's moves by the
+variant's *gain* in fitness, plus noise. Everything is a share of the same blood, so clones compete
+and can never exceed it. A *twin* is a variant with no cells or gain of its own, which is in just
+the same cells as its parent's variant.
+"""
+
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+from numba import njit
+from numba.extending import register_jitable
+from numpy.typing import NDArray
+
+from hemaclone.birth_death import Floats
+from hemaclone.compiled import cached
+
+Integers = NDArray[np.int64]
+
+DEGREES = 6
+"""Of Student's t for a clone's whole walk: some clones, people and studies are far less steady."""
+LEVELS = 8
+"""The levels of noise that a person from an unknown study may have, all equally likely."""
+STEP = 0.5
+"""The years in each step of a forecast."""
+
+_USUAL_DEPTH = 1000  # an assay that reads more deeply is taken to be that much cleaner
+_ERROR_RATE = 2e-5  # of reads
+_LIMIT_SLACK = 0.15  # in the root of a calling limit, which is never sharp
+_INNER_SIZE = -1.5  # as `Noise.size`, for a clone that arose in another
+_UNSLOWED, _SLOWING_SCALE = 0.02, 0.2  # of cells; see `pace`
+
+# Of fast arithmetic, only what keeps infinities and NaN.
+_OPTIONS: dict[str, Any] = {"error_model": "numpy", "fastmath": {"arcp", "contract", "reassoc"}}
+kernel = cached(njit, nogil=True, **_OPTIONS)
+# For the inner loop, which makes no array: counting references to them would take most of its time.
+inlined = register_jitable(forceinline=True, _nrt=False, **_OPTIONS)
+
+
+class Noise(NamedTuple):
+    """How far reads stray from clones and clones from steady growth, and how clones are placed.
+
+    Attributes
+    ----------
+    overdispersion
+        The correlation between reads, which multiplies the variance of 1,000 by 1 + 1,000 × this.
+    sampling
+        The relative standard deviation of a sample's VAF about the true one, at any depth.
+    wander
+        The standard deviation per √year of lasting changes in a clone's log size.
+    artefacts, artefact_vaf
+        The odds of a burst of false reads where there is no clone, and the VAF that it adds to
+        1,000 reads.
+    fickleness, unsteadiness
+        A clone's growth rate strays by the first, plus the second times the rate itself.
+    turnover
+        The rate per year at which such a stray is forgotten.
+    slowing
+        A very large clone grows up to 1 + this times more slowly than a small one of the same gain.
+    nesting, sharing
+        The odds that a variant arose inside another's clone, and that it is another's twin.
+    size
+        The usual log ratio to the normal cells of a clone that arose among them, at its largest.
+    disparity
+        How many times noisier a person's own study may be, or 1 if this is their study's noise.
+    """
+
+    overdispersion: float
+    sampling: float
+    wander: float
+    artefacts: float
+    artefact_vaf: float
+    fickleness: float
+    unsteadiness: float
+    turnover: float
+    slowing: float
+    nesting: float
+    sharing: float
+    size: float
+    disparity: float = 1.0
+
+
+class Readings(NamedTuple):
+    """One person's reads, with a row for each clone and a column for each visit.
+
+    A ``depth`` of 0 is no reading, as for the normal cells. A ``limit`` above 0 is a test that
+    called nothing, and ``missed`` is the chance that it would not have, whatever the VAF. ``seen``
+    is the share of cells that the reading itself suggests. ``second`` is the clone in which a
+    variant has a second copy, or 0.
+    """
+
+    ages: Floats
+    alt: Floats
+    depth: Floats
+    limit: Floats
+    missed: Floats
+    seen: Floats
+    copies: Floats
+    second: Integers
+
+
+class Clones(NamedTuple):
+    """Each clone's ``parent``, its ``gain``, and the ``logs`` of its own cells at each visit.
+
+    A twin's logs are minus infinity. ``level`` holds the person's level of noise.
+    """
+
+    parent: Integers
+    gain: Floats
+    logs: Floats
+    level: Integers
+
+
+@inlined
+def is_twin(clones: Clones, clone: int) -> bool:
+    return bool(clones.logs[clone, 0] == -math.inf)
+
+
+@inlined
+def home(clones: Clones, clone: int) -> int:
+    """Return the clone that a variant founded or, if it is a twin, shares."""
+    return clones.parent[clone] if is_twin(clones, clone) else clone
+
+
+@register_jitable
+def at_level(noise: Noise, level: Any) -> Noise:
+    """Return the noise of a study at one of the `LEVELS`."""
+    times = noise.disparity ** (level / (LEVELS - 1))
+    overdispersion, sampling = noise.overdispersion * times**2, noise.sampling * times**0.5
+    return Noise(overdispersion, sampling, noise.wander * times, noise.artefacts * times**1.5, *noise[4:])
+
+
+@register_jitable
+def read_shape(vaf: Any, depth: Any, has_artefact: Any, noise: Noise) -> tuple[Any, Any]:
+    """Return the beta parameters of the VAF that a sample offers to the sequencer."""
+    fading = np.minimum(1.0, _USUAL_DEPTH / depth)
+    error = fading * (_ERROR_RATE + has_artefact * noise.artefact_vaf)
+    offered = error + (1 - 2 * error) * vaf
+    correlation = fading * noise.overdispersion + noise.sampling**2 * offered
+    return offered / correlation, (1 - offered) / correlation
+
+
+@register_jitable
+def p_artefact(vaf: Any, noise: Noise) -> Any:
+    """Return the chance that a reading includes a burst of false reads.
+
+    Bursts are rare at any one site, but common among calls that no clone brought into the table.
+    """
+    odds = noise.artefacts * np.exp(-vaf / noise.artefact_vaf)
+    return odds / (1 + odds)
+
+
+@register_jitable
+def _log_outcome(alt: float, depth: float, limit: float, a: float, b: float) -> float:
+    if limit > 0:  # reads are close to normal on the scale of their root
+        variance = (1 / depth + 1 / (a + b)) / 4 + _LIMIT_SLACK**2 * limit
+        z = (math.sqrt(a / (a + b)) - math.sqrt(limit)) / math.sqrt(2 * variance)
+        return math.log(math.erfc(z) / 2 + 1e-300)
+    above = math.lgamma(alt + a) + math.lgamma(depth - alt + b) + math.lgamma(a + b)
+    return above - math.lgamma(a) - math.lgamma(b) - math.lgamma(depth + a + b)
+
+
+@inlined
+def log_reading(vaf: float, readings: Readings, clone: int, visit: int, noise: Noise) -> float:
+    """Return the log-probability of one reading, less its binomial coefficient."""
+    at, chance = (clone, visit), p_artefact(vaf, noise)
+    alt, depth, limit = readings.alt[at], readings.depth[at], readings.limit[at]
+    total = _log_outcome(alt, depth, limit, *read_shape(vaf, depth, 0.0, noise))
+    if chance > 1e-6:
+        dirty = _log_outcome(alt, depth, limit, *read_shape(vaf, depth, 1.0, noise))
+        total = np.logaddexp(total + math.log1p(-chance), dirty + math.log(chance))
+    missed = readings.missed[at]
+    return math.log(missed + (1 - missed) * math.exp(total)) if limit > 0 else total
+
+
+@inlined
+def pace(gain: Any, share: Any, years: Any, noise: Noise) -> Any:
+    """Return the growth rate that a gain gives over these years, starting from a share of cells.
+
+    Growth slows once a clone is past a VAF of 1%, and decline does not.
+    """
+    half = np.maximum(gain * years, 0.0) / 2
+    excess = np.maximum(share * (1 + half + half * half / 2) - _UNSLOWED, 0.0)  # about midway
+    return gain - np.maximum(gain, 0.0) * noise.slowing * excess / (
+        (1 + noise.slowing) * excess + _SLOWING_SCALE
+    )
+
+
+@register_jitable
+def memories(ages: Floats, noise: Noise) -> Floats:
+    """Return how much of a stray in growth lasts from each interval into the next."""
+    kept = np.zeros(len(ages))
+    for visit in range(2, len(ages)):
+        kept[visit] = math.exp(-noise.turnover * abs(ages[visit] - ages[visit - 2]) / 2)
+    return kept
+
+
+@inlined
+def wobble(
+    stray: float, kept: float, rate: float, years: float, noise: Noise, rng: Any
+) -> tuple[float, float]:
+    """Draw the next stray, in standard deviations, and all that chance adds to a clone's log size."""
+    stray = kept * stray + math.sqrt(1 - kept * kept) * rng.standard_normal()
+    wander = noise.wander * math.sqrt(abs(years)) * rng.standard_normal()
+    return stray, stray * (noise.fickleness + noise.unsteadiness * abs(rate)) * years + wander
+
+
+@inlined
+def walk(
+    clones: Clones, clone: int, ages: Floats, seen: Floats, kept: Floats, noise: Noise
+) -> tuple[float, float, float, float]:
+    """Follow a clone against its parent through the visits, with a Kalman filter for its stray.
+
+    Returns
+    -------
+    The sum of its squared surprises, the sum of their log variances, and then the mean and
+    variance of the stray in the last interval, in standard deviations.
+    """
+    logs, parent = clones.logs, clones.parent[clone]
+    surprise, variances, log_variances, stray, doubt = 0.0, 1.0, 0.0, 0.0, 1.0
+    for visit in range(1, len(ages)):
+        years = ages[visit] - ages[visit - 1]
+        rate = pace(clones.gain[clone], seen[clone, visit - 1], years, noise)
+        reach = (noise.fickleness + noise.unsteadiness * abs(rate)) * years
+        stray, doubt = kept[visit] * stray, 1 - kept[visit] ** 2 * (1 - doubt)
+        change = logs[clone, visit] - logs[clone, visit - 1]
+        gap = change - logs[parent, visit] + logs[parent, visit - 1] - rate * years - stray * reach
+        variance = noise.wander**2 * abs(years) + doubt * reach * reach
+        weight = doubt * reach / variance
+        stray, doubt = stray + weight * gap, doubt * (1 - weight * reach)
+        surprise, variances = surprise + gap * gap / variance, variances * variance
+        if visit % 16 == 0:  # a product is cheaper than a sum of logs, until it overflows
+            log_variances, variances = log_variances + math.log(variances), 1.0
+    return surprise, log_variances + math.log(variances), stray, doubt
+
+
+@inlined
+def log_course(
+    clones: Clones, clone: int, ages: Floats, seen: Floats, kept: Floats, noise: Noise
+) -> float:
+    """Return the log prior of a clone's place in the tree, its size and its walk."""
+    parent, others, most = clones.parent[clone], len(clones.parent) - 2, -math.inf
+    if is_twin(clones, clone):
+        return math.log(noise.sharing / others)
+    for visit in range(len(ages)):
+        most = max(most, clones.logs[clone, visit] - clones.logs[parent, visit])
+    if parent:
+        place = student(most - _INNER_SIZE, 2.0) * noise.nesting / others
+    else:
+        place = student(most - noise.size, 1.5)
+    surprise, log_variances, _, _ = walk(clones, clone, ages, seen, kept, noise)
+    return math.log(place) + log_student(surprise, log_variances, len(ages) - 1)
+
+
+@inlined
+def log_student(surprise: float, log_variances: float, steps: int) -> float:
+    """Return the log density of a `walk`, up to a constant."""
+    return -(log_variances + (DEGREES + steps) * math.log(1 + surprise / DEGREES)) / 2
+
+
+@inlined
+def student(gap: float, scale: float) -> float:
+    """Return the density of Student's t with three degrees of freedom."""
+    return 2 / (math.pi * math.sqrt(3) * scale * (1 + (gap / scale) ** 2 / 3) ** 2)
+
+
+@inlined
+def carriers(parent: Integers, cells: Floats, out: Floats) -> None:
+    """Fill ``out`` with the share of all cells that are in each clone or inside it."""
+    count, visits = cells.shape
+    for clone in range(count):
+        for visit in range(visits):
+            out[clone, visit] = cells[clone, visit]
+    for clone in range(1, count):
+        ancestor = clone
+        while ancestor:
+            ancestor = parent[ancestor]
+            for visit in range(visits):
+                out[ancestor, visit] += cells[clone, visit]
+    for visit in range(visits):
+        scale = 1 / out[0, visit]
+        for clone in range(count):
+            out[clone, visit] *= scale
+    for clone in range(1, count):
+        for visit in range(0 if cells[clone, 0] else visits):  # a twin
+            out[clone, visit] = out[parent[clone], visit]
+
+
+@inlined
+def true_vaf(shares: Floats, readings: Readings, clone: int, visit: int) -> float:
+    second = readings.second[clone]
+    doubled = shares[second, visit] if second else 0.0
+    return float((shares[clone, visit] + doubled) / readings.copies[clone])
+
+
+@register_jitable
+def _log_trees(variants: int, noise: Noise) -> float:
+    """Return the log of the total prior weight of all trees, by Cayley's formula."""
+    total, choices, others = 0.0, 1.0, max(variants - 1, 1)
+    for clones in range(1, variants + 1):
+        choices *= (variants - clones + 1) / clones
+        twins = (clones * noise.sharing / others) ** (variants - clones)
+        total += choices * twins * (1 + clones * noise.nesting / others) ** (clones - 1)
+    return math.log(total)
+
+
+@kernel
+def log_joint(readings: Readings, clones: Clones, noises: Floats, reads_differ: int) -> Floats:
+    """Return the log density of the reads and the clones, given their gains, under each noise.
+
+    Rows of ``noises`` from ``reads_differ`` on treat reads as the first row does.
+    """
+    count, visits = clones.logs.shape
+    shares, result, first = np.empty((count, visits)), np.zeros(len(noises)), 0.0
+    carriers(clones.parent, np.exp(clones.logs), shares)
+    for row, n in enumerate(noises):
+        noise = Noise(n[0], n[1], n[2], n[3], n[4], n[5], n[6], n[7], n[8], n[9], n[10], n[11], 1.0)  # fmt: skip
+        kept, reads = memories(readings.ages, noise), 0.0 if row < reads_differ else first
+        for clone in range(1, count):
+            result[row] += log_course(clones, clone, readings.ages, readings.seen, kept, noise)
+            for visit in range(visits if row < reads_differ else 0):
+                if readings.depth[clone, visit]:
+                    vaf = true_vaf(shares, readings, clone, visit)
+                    reads += log_reading(vaf, readings, clone, visit, noise)
+        first = first if row else reads
+        result[row] += reads - _log_trees(count - 1, noise)
+    return result
+
+
+@register_jitable
+def _one(draws: Clones, draw: int) -> Clones:
+    return Clones(draws.parent[draw], draws.gain[draw], draws.logs[draw], draws.level[draw])
+
+
+@kernel
+def surprises(draws: Clones, readings: Readings, noise: Noise) -> Floats:
+    """Return the sum of squared surprises in each clone's `walk`, by draw and clone."""
+    result, kept = np.zeros(draws.gain.shape), memories(readings.ages, noise)
+    for draw in range(len(result)):
+        clones, own = _one(draws, draw), at_level(noise, draws.level[draw, 0])
+        for clone in range(1, result.shape[1]):
+            result[draw, clone] = walk(clones, home(clones, clone), readings.ages, readings.seen, kept, own)[0]
+    return result
+
+
+@kernel
+def grow(
+    draws: Clones, ages: Floats, seen: Floats, step: float, steps: int, noise: Noise, rng: Any
+) -> Floats:
+    """Carry each draw on from the last of the ages, which run backwards if the step does.
+
+    Returns the share of cells in or inside each clone, by step (from 0), clone and draw.
+    """
+    size, count, visits = draws.logs.shape
+    shares = np.empty((steps + 1, count, size))
+    kept, strays, scales = memories(ages, noise), np.zeros((count, size)), np.zeros((count, size))
+    for draw in range(size):
+        clones, own = _one(draws, draw), at_level(noise, draws.level[draw, 0])
+        for clone in range(1, count):
+            surprise, _, stray, doubt = walk(clones, home(clones, clone), ages, seen, kept, own)
+            scale = math.sqrt((DEGREES + surprise) / rng.chisquare(DEGREES + visits - 1))
+            strays[clone, draw] = stray / scale + math.sqrt(doubt) * rng.normal()
+            scales[clone, draw] = scale
+
+    logs, cells, now = draws.logs[:, :, -1].copy(), np.empty((count, 1)), np.empty((count, 1))
+    changes, gap = np.zeros(count), abs(ages[-1] - ages[max(visits - 2, 0)])
+    for done in range(steps + 1):  # step by step, so that a longer forecast extends a shorter one
+        memory = math.exp(-noise.turnover * (abs(step) + (abs(step) if done else gap)) / 2)
+        for draw in range(size):
+            parent, largest = draws.parent[draw], logs[draw].max()
+            own = at_level(noise, draws.level[draw, 0])
+            for clone in range(count):
+                log = logs[draw, clone] - largest
+                cells[clone, 0] = math.exp(max(log, -300.0)) if log > -math.inf else 0.0
+            carriers(parent, cells, now)
+            for clone in range(count):
+                shares[done, clone, draw] = now[clone, 0]
+            for clone in range(1, count):
+                rate = pace(draws.gain[draw, clone], now[clone, 0], step, noise)
+                strays[clone, draw], chance = wobble(strays[clone, draw], memory, rate, step, own, rng)
+                changes[clone] = rate * step + scales[clone, draw] * chance
+            for clone in range(1, count):
+                ancestor = clone
+                while ancestor:
+                    logs[draw, clone] += changes[ancestor]
+                    ancestor = parent[ancestor]
+    return shares
