@@ -21,7 +21,6 @@ ENOUGH_TO_LEARN = 50
 """Variants with two or more visits, from which a cohort sets its own prior."""
 
 
-
 def fit(
     variants: io.Source,
     *,

@@ -129,7 +129,10 @@ class Result(Displayed):
     def _tested(self) -> pd.DataFrame:
         def describe(family: Family) -> Floats:
             ages, alt, depth = family.readings[:3]
-            clones, last = np.arange(len(depth)), len(ages) - 1 - (depth[:, ::-1] > 0).argmax(axis=1)
+            clones, last = (
+                np.arange(len(depth)),
+                len(ages) - 1 - (depth[:, ::-1] > 0).argmax(axis=1),
+            )
             vafs = alt[clones, last] / np.maximum(depth[clones, last], 1)
             return np.column_stack([(depth > 0).sum(axis=1), ages[last], vafs])
 
@@ -350,7 +353,9 @@ class Result(Displayed):
             )
         first_ages = np.array([family.readings.ages[0] for _, family in self._families])
         years = asked["age"].to_numpy() - first_ages[self._homes[clones, 0]]
-        early, unexplained = (~left_out & r for r in (years < -_FURTHEST_BACK, self._is_unexplained[clones]))
+        early, unexplained = (
+            ~left_out & r for r in (years < -_FURTHEST_BACK, self._is_unexplained[clones])
+        )
         unread = (
             f" over {_FURTHEST_BACK} years before the first visit, of which the reads say nothing. "
             "See the ages at onset."

@@ -50,7 +50,11 @@ class Tree:
     def rows(self) -> list[dict[str, object]]:
         """Return the rows of `Result.trees`."""
         family, second = self.family, self.family.readings.second
-        names = ["", *self.names, *(f"{self.names[i - 1]}, second copy" for i in second.nonzero()[0])]
+        names = [
+            "",
+            *self.names,
+            *(f"{self.names[i - 1]}, second copy" for i in second.nonzero()[0]),
+        ]
         onsets, fitness, rows = family.onsets(self.pool_size), family.own_fitness, []
         for number, (parent, members) in enumerate(self._clones[1:], 1):
             drawn, chosen = family.relations[:, members[0]], self._relations[members[0]]

@@ -6,14 +6,27 @@ It needs the published cohorts (``hemaclone fetch``), and rewrites the JSON file
 import sys
 from collections.abc import Callable
 from dataclasses import replace
+from functools import cache, partial
 from typing import Any
 
 from hemaclone import datasets, ehr, fitness, risk, saved, signatures, subgroups
 
 
-def fit_fitness() -> fitness.Prior:
-    prior = fitness.fit(datasets.fabre2022(), prior="learn").prior
-    return replace(prior, cohort="SardiNIA (349 people; Fabre et al., Nature 2022;606:335-342)")
+@cache
+def fitness_studies() -> dict[str, fitness.Result]:
+    """Fit each study of the fitness prior by itself, without people chosen for fast clones."""
+    bolton, ukctocs = datasets.bolton2020_serial().dropna(subset="age"), datasets.ukctocs_serial()
+    tables = {
+        "SardiNIA (Fabre et al. 2022)": datasets.fabre2022(),
+        "Bolton et al. 2020 (untreated)": bolton[~bolton["treated"]],
+        "UKCTOCS (Watson et al. 2024; controls)": ukctocs[ukctocs["aml"] == 0],
+    }
+    return {name: fitness.fit(table, prior="learn", effort=2) for name, table in tables.items()}
+
+
+def fit_fitness(*, ukctocs: bool = True) -> fitness.Prior:
+    studies = fitness_studies().items()
+    return fitness.pool({name: fit for name, fit in studies if ukctocs or "UKCTOCS" not in name})
 
 
 def fit_risk() -> risk.Model:
@@ -49,6 +62,7 @@ def fit_ehr_example() -> ehr.Summary:
 
 MODELS: dict[str, Callable[[], Any]] = {
     "fitness": fit_fitness,
+    "fitness_no_ukctocs": partial(fit_fitness, ukctocs=False),
     "risk": fit_risk,
     "subgroups": fit_subgroups,
     "signatures": fit_signatures,

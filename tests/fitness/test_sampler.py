@@ -26,7 +26,7 @@ def readings(alt, depth, limit=0.0):
 
 def sample(data, noise=NOISE, draws=30_000):
     rng, priors = np.random.default_rng(0), np.tile(PRIOR, (len(data.alt), 1))
-    return sampler.run(data, sampler.start(data, noise, rng), priors, noise, draws, 80, rng)
+    return sampler.run(sampler.with_priors(sampler.start(data, rng), priors), noise, draws, 80, rng)
 
 
 def walks(is_inner, seen, wander, rng):

@@ -12,13 +12,16 @@ from hemaclone.birth_death import Floats
 from hemaclone.fitness.engine import learning, model, sampler
 from hemaclone.fitness.engine.family import DRAWS, Family
 from hemaclone.fitness.engine.model import Clones
+from hemaclone.fitness.engine.moves import Chain
 from hemaclone.fitness.engine.readings import lay_out
 from hemaclone.fitness.population import EDGES, RATES, Mixture
 from hemaclone.fitness.prior import Prior
 from hemaclone.fitness.series import Series
 
-_CHAINS, _ALONE = 4, 3.5  # for a small table, which can afford that many times the moves
-_ROUNDS, _KEPT_ROUNDS, _GENE_ROUNDS = 28, 16, 4
+_MOVES, _MOST_EFFORT = 0.1, 3.5
+_FULL_TABLE = 1000  # variants; a smaller table can afford more moves for each
+_CHAINS = 4
+_ROUNDS, _KEPT_ROUNDS, _GENE_ROUNDS = 25, 16, 5
 _HASTE = 2.5  # a step that takes the drawn clones as known falls well short
 _UNSETTLED = 0.12  # prior standard deviations by which a round still moves a term, on average
 _BLOCK = 32  # families in a task
@@ -44,7 +47,8 @@ class Cohort:
         progress: parallel.Progress | None,
     ) -> None:
         self.prior, self.is_settled = prior, True
-        self._effort, self._threads, self._progress = effort, threads, progress
+        self._effort = effort * np.clip(_FULL_TABLE / len(series.variants), 1, _MOST_EFFORT)
+        self._threads, self._progress = threads, progress
         self.rows, self._readings = zip(*lay_out(series), strict=True)
         self._streams, self._groups = generator.spawn(len(self.rows)), series.variants["group"]
         gene_of, genes = pd.factorize(self._groups)
@@ -60,16 +64,15 @@ class Cohort:
             self._priors.append(unknown.repeat(len(readings.second), axis=0))
             self._priors[-1][1 : len(rows) + 1] = clone_priors[rows]
 
-    def _start(self, index: int) -> Clones:
-        return sampler.start(self._readings[index], self.prior.noise, self._streams[index])
+    def _start(self, index: int) -> Chain:
+        chain = sampler.start(self._readings[index], self._streams[index])
+        return sampler.with_priors(chain, self._priors[index])
 
-    def _run(self, index: int, state: Clones, draws: int, effort: float = 1) -> Clones:
-        """Move a family's state on. More visits need more moves, and more trees many more."""
-        readings, priors = self._readings[index], self._priors[index]
-        count, visits = readings.seen.shape
-        moves = round(self._effort * effort * 0.45 * count**0.5 * (count - 1) * (min(visits, 12) + 3))
-        noise, stream = self.prior.noise, self._streams[index]
-        return sampler.run(readings, state, priors, noise, draws, moves, stream)
+    def _run(self, index: int, chain: Chain, draws: int) -> Clones:
+        """Move a family's chain on. More visits, more trees and sharper reads need more moves."""
+        (count, visits), sharpness = chain.cells.shape, min(chain.errors[1:].mean() ** -0.5, 4.5)
+        moves = self._effort * _MOVES * count**0.5 * (count - 1) * (min(max(visits, 4), 12) + 3)
+        return sampler.run(chain, self.prior.noise, draws, max(round(moves * sharpness), 3), self._streams[index])
 
     def _family(self, index: int, runs: Sequence[Clones]) -> Family:
         draws = Clones(*map(np.concatenate, zip(*runs, strict=True)))
@@ -82,12 +85,14 @@ class Cohort:
         def family(index: int) -> Family:
             runs, draws = [], DRAWS // _CHAINS
             for _ in range(_CHAINS):
-                self._run(index, state := self._start(index), draws // 3, _ALONE)
-                runs.append(self._run(index, state, draws, _ALONE))
+                self._run(index, chain := self._start(index), draws // 3)
+                runs.append(self._run(index, chain, draws))
             return self._family(index, runs)
 
         people = range(len(self.rows))
-        return parallel.run(family, people, threads=self._threads, progress=self._progress, local=True)
+        return parallel.run(
+            family, people, threads=self._threads, progress=self._progress, local=True
+        )
 
     def learn(self, *, noise_too: bool) -> list[Family]:
         """Draw everyone's clones and improve the prior by turns, and keep the later draws.
@@ -95,16 +100,15 @@ class Cohort:
         This is stochastic expectation-maximisation, with shorter steps once draws are kept.
         """
         people = range(len(self.rows))
-        states, rounds = [*map(self._start, people)], []
+        chains, rounds = [*map(self._start, people)], []
         here, steps = np.zeros(len(learning.MOST)), []
 
         def advance(first: int) -> list[Clones]:
             block = people[first : first + _BLOCK]
-            return [self._run(index, states[index], DRAWS // _KEPT_ROUNDS) for index in block]
+            return [self._run(index, chains[index], DRAWS // _KEPT_ROUNDS) for index in block]
 
-        def log_joint(noises: Floats, reads_differ: int) -> Floats:
-            pairs = zip(self._readings, states, strict=True)
-            return np.array([model.log_joint(*pair, noises, reads_differ) for pair in pairs])
+        def log_joint(noises: tuple[model.Noise, ...]) -> Floats:
+            return np.array([model.log_joint(c.readings, c.now, c.cells, noises) for c in chains])
 
         for done in range(1, _ROUNDS + 1):
             blocks = parallel.run(advance, people[::_BLOCK], threads=self._threads, local=True)
@@ -118,6 +122,7 @@ class Cohort:
             if done % _GENE_ROUNDS == 0 and done < _ROUNDS:
                 latest = zip(*rounds[-_GENE_ROUNDS:], strict=True)
                 self._learn_genes([np.vstack([r.gain for r in runs]) for runs in latest], noise_too)
+                chains = [*map(sampler.with_priors, chains, self._priors)]
             if self._progress is not None:
                 self._progress(done, _ROUNDS)
         if noise_too:

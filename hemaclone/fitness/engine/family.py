@@ -8,15 +8,19 @@ from numpy.typing import NDArray
 from scipy.special import fdtrc, ndtri
 
 from hemaclone.birth_death import RENEWAL_RATE, Floats
-from hemaclone.fitness.engine import model
-from hemaclone.fitness.engine.model import STEP, Clones, Integers, Noise, Readings
+from hemaclone.fitness.engine import forecast, model
+from hemaclone.fitness.engine.model import Clones, Integers, Noise, Readings
 
 DRAWS = 400
 RELATIONS = ("same", "inside", "around", "apart")
 SAME, INSIDE, AROUND, APART = range(4)
+STEP = 0.5
+"""The years in each step of a forecast."""
 HORIZONS = np.arange(0, 40 + STEP, STEP)
 """Years ahead, over which waiting times are interpolated."""
 
+# A chain leaves a tree slowly, and no prior on trees is right, so raw frequencies are too sure.
+_TEMPERING = 0.75
 _MEASURABLE = 0.004  # of cells, from where a clone is traced back to its onset
 _LEAST_PLAUSIBLE, _MOST_ERRORS = 0.001, 5  # for a walk, and for a reading about its clone
 
@@ -71,7 +75,8 @@ class Family:
     @cached_property
     def p_relations(self) -> Floats:
         """The probability of each relation, by clone and other clone."""
-        return np.stack([(self.relations == kind).mean(axis=0) for kind in range(4)], axis=-1)
+        shares = np.stack([(self.relations == kind).mean(axis=0) for kind in range(4)], axis=-1)
+        return shares**_TEMPERING / (shares**_TEMPERING).sum(axis=-1, keepdims=True)
 
     def _totals(self, gains: Floats) -> Floats:
         return (self.within * gains[:, None]).sum(axis=2)
@@ -106,13 +111,17 @@ class Family:
     def is_unexplained(self) -> NDArray[np.bool_]:
         """Whether each clone's readings are beyond anything that the model expects."""
         readings, steps = self.readings, max(len(self.readings.ages) - 1, 1)
-        surprise = np.median(model.surprises(self.draws, readings, self.noise), axis=0)
+        surprise = np.median(forecast.filtered(self.draws, readings, self.noise)[0], axis=0)
         depth, fitted = np.maximum(readings.depth, 1), self.vafs(self.shares).mean(axis=0)
-        a, b = model.read_shape(fitted, depth, 1, model.at_level(self.noise, self.draws.level.mean()))
+        a, b = model.read_shape(
+            fitted, depth, 1, model.at_level(self.noise, self.draws.level.mean())
+        )
         error = np.sqrt(1 / depth + 1 / (a + b) + self.noise.artefact_vaf / 4) / 2
         is_off = np.abs(np.sqrt(readings.alt / depth) - np.sqrt(fitted)) > _MOST_ERRORS * error
         is_off &= (readings.depth > 0) & (readings.limit == 0)
-        return is_off.any(axis=1) | (fdtrc(steps, model.DEGREES, surprise / steps) < _LEAST_PLAUSIBLE)
+        return is_off.any(axis=1) | (
+            fdtrc(steps, model.DEGREES, surprise / steps) < _LEAST_PLAUSIBLE
+        )
 
     def shares_at(self, ages: Floats) -> Floats:
         """Return `shares` at any ages: interpolated between visits, and grown beyond them."""
@@ -131,13 +140,9 @@ class Family:
 
     def _grown(self, way: int, steps: int) -> tuple[Floats, Floats]:
         """Return the ages and shares of so many steps after the last visit, or before the first."""
-        ages, seen, logs = (
-            np.array(part[..., ::way])
-            for part in (self.readings.ages, self.readings.seen, self.draws.logs)
-        )
-        draws, rng = self.draws._replace(logs=logs), np.random.default_rng([self.seed, 2 + way])
-        shares = model.grow(draws, ages, seen, way * STEP, steps, self.noise, rng)
-        return ages[-1] + way * STEP * np.arange(1, steps + 1), shares[1:].T
+        rng, edge = np.random.default_rng([self.seed, 2 + way]), self.readings.ages[::way][-1]
+        shares = forecast.grow(self.draws, self.readings, way * STEP, steps, self.noise, rng)
+        return edge + way * STEP * np.arange(1, steps + 1), shares
 
     def measured_at(self, clones: Integers, ages: Floats, depths: Floats) -> Floats:
         """Return the VAFs that tests of these depths would report, with a row for each."""

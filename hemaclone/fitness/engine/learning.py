@@ -29,26 +29,27 @@ _BELIEFS = {
 }
 _TYPICAL, _WIDTHS = np.array([_BELIEFS[name] for name in Noise._fields[:-1]]).T
 _IS_LOG = _TYPICAL > 0
-_READ_TERMS, _NUDGE = 5, 0.01
+_NUDGE = 0.01
 _DISPARITY = 8.0
 # Beyond these, a term would be explaining how variants came to be in the table, which no forecast
 # should carry forward: those that start from nothing are there because they rose.
-_LARGEST = {"slowing": 2.0, "artefacts": 0.5}
-MOST = np.array([np.log(_LARGEST[n] / typical) / width if n in _LARGEST else 5 for n, (typical, width) in _BELIEFS.items()])
+_LARGEST = {"slowing": 2.0, "artefacts": 0.5, "sharing": 0.25}
+MOST = np.array(
+    [
+        np.log(_LARGEST[n] / typical) / width if n in _LARGEST else 5
+        for n, (typical, width) in _BELIEFS.items()
+    ]
+)
 TYPICAL_NOISE = Noise(*_TYPICAL.tolist())
-
-
-def _terms(standard: Floats) -> Floats:
-    shift = _WIDTHS * standard
-    return np.where(_IS_LOG, _TYPICAL * np.exp(shift), _TYPICAL + shift)
 
 
 def noise_at(standard: Floats) -> Noise:
     """Return the noise that lies so many prior standard deviations from the typical."""
-    return Noise(*_terms(standard).tolist())
+    shift = _WIDTHS * standard
+    return Noise(*np.where(_IS_LOG, _TYPICAL * np.exp(shift), _TYPICAL + shift).tolist())
 
 
-def improve_noise(log_joint: Callable[[Floats, int], Floats], here: Floats) -> Floats:
+def improve_noise(log_joint: Callable[[tuple[Noise, ...]], Floats], here: Floats) -> Floats:
     """Return one scoring step from ``here``, given a draw of everyone's clones.
 
     People's own gradients give the curvature too (Berndt et al. 1974).
@@ -59,7 +60,7 @@ def improve_noise(log_joint: Callable[[Floats, int], Floats], here: Floats) -> F
         Gives `model.log_joint` with a row for each person.
     """
     nudged = here + _NUDGE * np.eye(len(here) + 1, len(here), -1)
-    logs = log_joint(_terms(nudged), _READ_TERMS + 1)
+    logs = log_joint(tuple(map(noise_at, nudged)))
     scores = (logs[:, 1:] - logs[:, :1]).T / _NUDGE
     gradient = scores.sum(axis=1)
     # A term that the reads push towards zero curves on the log scale, and would overshoot.
@@ -70,11 +71,15 @@ def improve_noise(log_joint: Callable[[Floats, int], Floats], here: Floats) -> F
 def across_studies(noises: Sequence[Noise]) -> Noise:
     """Return the noise of a new study, which may be calmer than these or far noisier."""
     terms = np.array(noises)[:, :-1]
-    typical = Noise(*np.where(_IS_LOG, np.exp(np.log(np.abs(terms)).mean(0)), terms.mean(0)).tolist())
+    typical = Noise(
+        *np.where(_IS_LOG, np.exp(np.log(np.abs(terms)).mean(0)), terms.mean(0)).tolist()
+    )
     return at_level(typical._replace(disparity=_DISPARITY), -1.0)
 
 
-def best_population(likelihoods: Floats, genes: Integers, start: Population, steps: int = 40) -> Population:
+def best_population(
+    likelihoods: Floats, genes: Integers, start: Population, steps: int = 40
+) -> Population:
     """Take steps towards the most probable population, given P(reads | gain) for each clone."""
     centres, widths = np.array(TYPICAL), np.array(LEEWAY)
 

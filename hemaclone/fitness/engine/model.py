@@ -24,8 +24,6 @@ DEGREES = 6
 """Of Student's t for a clone's whole walk: some clones, people and studies are far less steady."""
 LEVELS = 8
 """The levels of noise that a person from an unknown study may have, all equally likely."""
-STEP = 0.5
-"""The years in each step of a forecast."""
 
 _USUAL_DEPTH = 1000  # an assay that reads more deeply is taken to be that much cleaner
 _ERROR_RATE = 2e-5  # of reads
@@ -36,7 +34,7 @@ _UNSLOWED, _SLOWING_SCALE = 0.02, 0.2  # of cells; see `pace`
 # Of fast arithmetic, only what keeps infinities and NaN.
 _OPTIONS: dict[str, Any] = {"error_model": "numpy", "fastmath": {"arcp", "contract", "reassoc"}}
 kernel = cached(njit, nogil=True, **_OPTIONS)
-# For the inner loop, which makes no array: counting references to them would take most of its time.
+# For the inner loop, which makes no array and so need not count references to any.
 inlined = register_jitable(forceinline=True, _nrt=False, **_OPTIONS)
 
 
@@ -120,6 +118,12 @@ def is_twin(clones: Clones, clone: int) -> bool:
 
 
 @inlined
+def ratio(clones: Clones, clone: int, visit: int) -> float:
+    """Return the log ratio of a clone's own cells to its parent's."""
+    return float(clones.logs[clone, visit] - clones.logs[clones.parent[clone], visit])
+
+
+@inlined
 def home(clones: Clones, clone: int) -> int:
     """Return the clone that a variant founded or, if it is a twin, shares."""
     return clones.parent[clone] if is_twin(clones, clone) else clone
@@ -130,7 +134,9 @@ def at_level(noise: Noise, level: Any) -> Noise:
     """Return the noise of a study at one of the `LEVELS`."""
     times = noise.disparity ** (level / (LEVELS - 1))
     overdispersion, sampling = noise.overdispersion * times**2, noise.sampling * times**0.5
-    return Noise(overdispersion, sampling, noise.wander * times, noise.artefacts * times**1.5, *noise[4:])
+    return Noise(
+        overdispersion, sampling, noise.wander * times, noise.artefacts * times**1.5, *noise[4:]
+    )
 
 
 @register_jitable
@@ -163,7 +169,7 @@ def _log_outcome(alt: float, depth: float, limit: float, a: float, b: float) -> 
     return above - math.lgamma(a) - math.lgamma(b) - math.lgamma(depth + a + b)
 
 
-@inlined
+@register_jitable(_nrt=False)
 def log_reading(vaf: float, readings: Readings, clone: int, visit: int, noise: Noise) -> float:
     """Return the log-probability of one reading, less its binomial coefficient."""
     at, chance = (clone, visit), p_artefact(vaf, noise)
@@ -189,13 +195,18 @@ def pace(gain: Any, share: Any, years: Any, noise: Noise) -> Any:
     )
 
 
-@register_jitable
-def memories(ages: Floats, noise: Noise) -> Floats:
-    """Return how much of a stray in growth lasts from each interval into the next."""
-    kept = np.zeros(len(ages))
-    for visit in range(2, len(ages)):
-        kept[visit] = math.exp(-noise.turnover * abs(ages[visit] - ages[visit - 2]) / 2)
-    return kept
+@inlined
+def memories(ages: Floats, noise: Noise, kept: Floats) -> None:
+    """Fill in how much of a stray in growth lasts into the interval before each visit."""
+    for visit in range(len(ages)):
+        years = abs(ages[visit] - ages[visit - 2]) / 2 if visit > 1 else math.inf
+        kept[visit] = math.exp(-noise.turnover * years)
+
+
+@inlined
+def draw_scale(surprise: float, steps: int, rng: Any) -> float:
+    """Draw how many times the usual noise a clone has, given its surprise over so many steps."""
+    return math.sqrt((DEGREES + surprise) / rng.chisquare(DEGREES + steps))
 
 
 @inlined
@@ -210,7 +221,7 @@ def wobble(
 
 @inlined
 def walk(
-    clones: Clones, clone: int, ages: Floats, seen: Floats, kept: Floats, noise: Noise
+    clones: Clones, clone: int, readings: Readings, kept: Floats, noise: Noise
 ) -> tuple[float, float, float, float]:
     """Follow a clone against its parent through the visits, with a Kalman filter for its stray.
 
@@ -219,15 +230,15 @@ def walk(
     The sum of its squared surprises, the sum of their log variances, and then the mean and
     variance of the stray in the last interval, in standard deviations.
     """
-    logs, parent = clones.logs, clones.parent[clone]
+    ages, seen = readings.ages, readings.seen
     surprise, variances, log_variances, stray, doubt = 0.0, 1.0, 0.0, 0.0, 1.0
     for visit in range(1, len(ages)):
         years = ages[visit] - ages[visit - 1]
         rate = pace(clones.gain[clone], seen[clone, visit - 1], years, noise)
         reach = (noise.fickleness + noise.unsteadiness * abs(rate)) * years
         stray, doubt = kept[visit] * stray, 1 - kept[visit] ** 2 * (1 - doubt)
-        change = logs[clone, visit] - logs[clone, visit - 1]
-        gap = change - logs[parent, visit] + logs[parent, visit - 1] - rate * years - stray * reach
+        change = ratio(clones, clone, visit) - ratio(clones, clone, visit - 1)
+        gap = change - rate * years - stray * reach
         variance = noise.wander**2 * abs(years) + doubt * reach * reach
         weight = doubt * reach / variance
         stray, doubt = stray + weight * gap, doubt * (1 - weight * reach)
@@ -238,21 +249,19 @@ def walk(
 
 
 @inlined
-def log_course(
-    clones: Clones, clone: int, ages: Floats, seen: Floats, kept: Floats, noise: Noise
-) -> float:
+def log_course(clones: Clones, clone: int, readings: Readings, kept: Floats, noise: Noise) -> float:
     """Return the log prior of a clone's place in the tree, its size and its walk."""
     parent, others, most = clones.parent[clone], len(clones.parent) - 2, -math.inf
     if is_twin(clones, clone):
         return math.log(noise.sharing / others)
-    for visit in range(len(ages)):
-        most = max(most, clones.logs[clone, visit] - clones.logs[parent, visit])
+    for visit in range(len(kept)):
+        most = max(most, ratio(clones, clone, visit))
     if parent:
         place = student(most - _INNER_SIZE, 2.0) * noise.nesting / others
     else:
         place = student(most - noise.size, 1.5)
-    surprise, log_variances, _, _ = walk(clones, clone, ages, seen, kept, noise)
-    return math.log(place) + log_student(surprise, log_variances, len(ages) - 1)
+    surprise, log_variances, _, _ = walk(clones, clone, readings, kept, noise)
+    return math.log(place) + log_student(surprise, log_variances, len(kept) - 1)
 
 
 @inlined
@@ -308,83 +317,23 @@ def _log_trees(variants: int, noise: Noise) -> float:
 
 
 @kernel
-def log_joint(readings: Readings, clones: Clones, noises: Floats, reads_differ: int) -> Floats:
-    """Return the log density of the reads and the clones, given their gains, under each noise.
-
-    Rows of ``noises`` from ``reads_differ`` on treat reads as the first row does.
-    """
-    count, visits = clones.logs.shape
-    shares, result, first = np.empty((count, visits)), np.zeros(len(noises)), 0.0
-    carriers(clones.parent, np.exp(clones.logs), shares)
-    for row, n in enumerate(noises):
-        noise = Noise(n[0], n[1], n[2], n[3], n[4], n[5], n[6], n[7], n[8], n[9], n[10], n[11], 1.0)  # fmt: skip
-        kept, reads = memories(readings.ages, noise), 0.0 if row < reads_differ else first
+def log_joint(
+    readings: Readings, clones: Clones, cells: Floats, noises: tuple[Noise, ...]
+) -> Floats:
+    """Return the log density of the reads and the clones, given their gains, under each noise."""
+    count, visits = cells.shape
+    shares, kept = np.empty((count, visits)), np.empty(visits)
+    courses, reads = np.zeros(len(noises)), np.zeros(len(noises))
+    carriers(clones.parent, cells, shares)
+    for row in range(len(noises)):
+        noise = noises[row]
+        is_alike = row > 0 and noise[:5] == noises[0][:5]  # in all that bears on reads
+        memories(readings.ages, noise, kept)
+        courses[row], reads[row] = -_log_trees(count - 1, noise), reads[0] if is_alike else 0.0
         for clone in range(1, count):
-            result[row] += log_course(clones, clone, readings.ages, readings.seen, kept, noise)
-            for visit in range(visits if row < reads_differ else 0):
+            courses[row] += log_course(clones, clone, readings, kept, noise)
+            for visit in range(0 if is_alike else visits):
                 if readings.depth[clone, visit]:
                     vaf = true_vaf(shares, readings, clone, visit)
-                    reads += log_reading(vaf, readings, clone, visit, noise)
-        first = first if row else reads
-        result[row] += reads - _log_trees(count - 1, noise)
-    return result
-
-
-@register_jitable
-def _one(draws: Clones, draw: int) -> Clones:
-    return Clones(draws.parent[draw], draws.gain[draw], draws.logs[draw], draws.level[draw])
-
-
-@kernel
-def surprises(draws: Clones, readings: Readings, noise: Noise) -> Floats:
-    """Return the sum of squared surprises in each clone's `walk`, by draw and clone."""
-    result, kept = np.zeros(draws.gain.shape), memories(readings.ages, noise)
-    for draw in range(len(result)):
-        clones, own = _one(draws, draw), at_level(noise, draws.level[draw, 0])
-        for clone in range(1, result.shape[1]):
-            result[draw, clone] = walk(clones, home(clones, clone), readings.ages, readings.seen, kept, own)[0]
-    return result
-
-
-@kernel
-def grow(
-    draws: Clones, ages: Floats, seen: Floats, step: float, steps: int, noise: Noise, rng: Any
-) -> Floats:
-    """Carry each draw on from the last of the ages, which run backwards if the step does.
-
-    Returns the share of cells in or inside each clone, by step (from 0), clone and draw.
-    """
-    size, count, visits = draws.logs.shape
-    shares = np.empty((steps + 1, count, size))
-    kept, strays, scales = memories(ages, noise), np.zeros((count, size)), np.zeros((count, size))
-    for draw in range(size):
-        clones, own = _one(draws, draw), at_level(noise, draws.level[draw, 0])
-        for clone in range(1, count):
-            surprise, _, stray, doubt = walk(clones, home(clones, clone), ages, seen, kept, own)
-            scale = math.sqrt((DEGREES + surprise) / rng.chisquare(DEGREES + visits - 1))
-            strays[clone, draw] = stray / scale + math.sqrt(doubt) * rng.normal()
-            scales[clone, draw] = scale
-
-    logs, cells, now = draws.logs[:, :, -1].copy(), np.empty((count, 1)), np.empty((count, 1))
-    changes, gap = np.zeros(count), abs(ages[-1] - ages[max(visits - 2, 0)])
-    for done in range(steps + 1):  # step by step, so that a longer forecast extends a shorter one
-        memory = math.exp(-noise.turnover * (abs(step) + (abs(step) if done else gap)) / 2)
-        for draw in range(size):
-            parent, largest = draws.parent[draw], logs[draw].max()
-            own = at_level(noise, draws.level[draw, 0])
-            for clone in range(count):
-                log = logs[draw, clone] - largest
-                cells[clone, 0] = math.exp(max(log, -300.0)) if log > -math.inf else 0.0
-            carriers(parent, cells, now)
-            for clone in range(count):
-                shares[done, clone, draw] = now[clone, 0]
-            for clone in range(1, count):
-                rate = pace(draws.gain[draw, clone], now[clone, 0], step, noise)
-                strays[clone, draw], chance = wobble(strays[clone, draw], memory, rate, step, own, rng)
-                changes[clone] = rate * step + scales[clone, draw] * chance
-            for clone in range(1, count):
-                ancestor = clone
-                while ancestor:
-                    logs[draw, clone] += changes[ancestor]
-                    ancestor = parent[ancestor]
-    return shares
+                    reads[row] += log_reading(vaf, readings, clone, visit, noise)
+    return courses + reads
