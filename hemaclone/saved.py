@@ -56,7 +56,7 @@ def _for_trees(prior: Content) -> Content:
     kept = ["overdispersion", "sampling", "artefacts", "artefact_vaf", "unsteadiness", "turnover"]
     # Each size-dependent term is taken at a VAF of 1%, and slowing is matched from there to 25%.
     wander = old["wander"] ** 2 + old["drift"] / 0.02 + 0.02 * old["large_wander"] ** 2
-    realised = max(prior["damping"] * 0.5 ** old["crowding"] * 23 ** -old["slowing"], 0.35)
+    realised = max(0.5 ** old["crowding"] * 23 ** -old["slowing"], 0.35)
     noise = {name: old[name] for name in kept} | {
         "wander": (wander + 0.25 * old["jumps"]) ** 0.5,
         "fickleness": prior["spread"] / 2,
@@ -65,6 +65,7 @@ def _for_trees(prior: Content) -> Content:
         "sharing": 0.1,
         "size": old["start"] + 1,
         "disparity": 1.0,
+        "tiring": (1 / prior["damping"] - 1) / 0.15,
     }
     return {"noise": noise} | {key: prior[key] for key in ("population", "cohort", "ages", "genes")}
 

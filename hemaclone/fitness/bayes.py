@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Literal
 
 import numpy as np
@@ -10,7 +11,7 @@ import pandas as pd
 from hemaclone import io, parallel
 from hemaclone.fitness.engine import learning
 from hemaclone.fitness.engine.cohort import Cohort, beliefs_of
-from hemaclone.fitness.population import TYPICAL
+from hemaclone.fitness.population import TYPICAL, Population
 from hemaclone.fitness.prior import Prior, pretrained
 from hemaclone.fitness.result import Result
 from hemaclone.fitness.series import arrange
@@ -116,7 +117,6 @@ def fit(
         series,
         tuple(zip(cohort.rows, families, strict=True)),
         cohort.clone_priors,
-        likelihoods,
         beliefs,
         cohort.prior,
         fdr,
@@ -125,17 +125,18 @@ def fit(
     )
 
 
-def pool(studies: Mapping[str, Result]) -> Prior:
+def pool(studies: Mapping[str, Result], *, rng: parallel.Seed = 0) -> Prior:
     """Join the fits of several studies, each under its name, into a prior for people from any.
 
-    Genes are learned from all their variants together. Each study keeps its own noise in that,
-    and a new person is given the noise of a study drawn at random, however large or small.
+    Each study in turn teaches the genes, read with its own noise. A new person's noise is then
+    inferred from their own reads, from a little below these studies' to several times as much.
     """
-    fits = studies.values()
-    likelihoods = np.concatenate([result._likelihoods for result in fits])
-    groups = pd.concat([result._series.variants["group"] for result in fits])
-    population = learning.best_population(likelihoods, pd.factorize(groups)[0], TYPICAL)
+    fits, generator = [*studies.values()], np.random.default_rng(rng)
+    population = np.mean([result.prior.population for result in fits], axis=0)
+    ages = np.concatenate([result.prior.ages for result in fits]).tolist()
     noise = learning.across_studies([result.prior.noise for result in fits])
-    ages = np.concatenate([result._series.age for result in fits])
-    prior = Prior(noise, population, listed([*studies]), (float(ages.min()), float(ages.max())))
-    return prior.updated(groups.unique(), beliefs_of(prior, likelihoods, groups))
+    prior = Prior(noise, Population(*population.tolist()), listed([*studies]), (min(ages), max(ages)))
+    for result in fits:
+        own = replace(prior, noise=result.prior.noise)
+        prior = fit(result._series, prior=own, effort=2, rng=generator).prior
+    return replace(prior, noise=noise)

@@ -45,7 +45,6 @@ class Result(Displayed):
     _series: Series
     _families: tuple[tuple[Integers, Family], ...]
     _priors: Floats
-    _likelihoods: Floats
     _beliefs: Floats
     _start: Prior
     fdr: float

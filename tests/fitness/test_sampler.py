@@ -10,7 +10,7 @@ from hemaclone.fitness.engine import model, sampler
 from hemaclone.fitness.engine.model import Noise, Readings
 from hemaclone.fitness.population import EDGES, NEUTRAL, RATES
 
-NOISE = Noise(1e-3, 0.05, 0.12, 0.2, 0.005, 0.03, 0.3, 0.2, 1.5, 0.8, 0.4, -2.0)
+NOISE = Noise(1e-3, 0.05, 0.2, 0.005, 0.12, 0.03, 0.3, 0.2, 1.5, 0.8, 0.4, -2.0)
 AGES = np.array([70.0, 72.0, 75.0])
 PRIOR = np.diff(stats.norm.cdf(EDGES, 0.1, 0.15)) + 1e-9
 PRIOR /= PRIOR.sum()
@@ -29,17 +29,17 @@ def sample(data, noise=NOISE, draws=30_000):
     return sampler.run(sampler.with_priors(sampler.start(data, rng), priors), noise, draws, 80, rng)
 
 
-def walks(is_inner, seen, wander, rng):
+def walks(is_inner, seen, times, rng):
     """Gains, and log ratios to the parent, from the dense covariance of a clone's steps."""
-    size, years = len(wander), np.diff(AGES)
+    size, years = len(times), np.diff(AGES)
     cell = rng.choice(len(RATES), size, p=PRIOR)
     cell[is_inner & (rng.random(size) < 0.25)] = NEUTRAL
     gain = rng.uniform(EDGES[cell], EDGES[cell + 1])
     rate = model.pace(gain[:, None], seen[:-1], years, NOISE)
     kept = np.exp(-NOISE.turnover * years.mean())
     strays = rng.multivariate_normal([0, 0], [[1, kept], [kept, 1]], size)
-    chance = strays * (NOISE.fickleness + NOISE.unsteadiness * abs(rate)) * years
-    chance += wander[:, None] * np.sqrt(years) * rng.normal(size=(size, 2))
+    chance = strays * (NOISE.fickleness * times[:, None] + NOISE.unsteadiness * abs(rate)) * years
+    chance += NOISE.wander * np.sqrt(times[:, None] * years) * rng.normal(size=(size, 2))
     steps = rate * years + chance / np.sqrt(rng.chisquare(6, (size, 1)) / 6)
     path = np.cumsum(np.column_stack([np.zeros(size), steps]), axis=1)
     top = -1.5 + 2 * rng.standard_t(3, size) if is_inner else -2 + 1.5 * rng.standard_t(3, size)
@@ -50,10 +50,10 @@ def chance_of(data, clone, vaf, times):
     total = 1.0
     for visit, true in enumerate(vaf.T):
         alt, depth, limit = (part[clone, visit] for part in data[1:4])
-        odds, either = NOISE.artefacts * times**1.5 * np.exp(-true / NOISE.artefact_vaf), 0
+        odds, either = NOISE.artefacts * times * np.exp(-true / NOISE.artefact_vaf), 0
         for error, weight in [(2e-5, 1), (2e-5 + NOISE.artefact_vaf, odds)]:
             offered = error + (1 - 2 * error) * true
-            spread = NOISE.overdispersion * times**2 + NOISE.sampling**2 * times * offered
+            spread = NOISE.overdispersion * times**2 + NOISE.sampling**2 * offered
             reads = stats.betabinom(int(depth), offered / spread, (1 - offered) / spread)
             below = 0.01 + 0.99 * sum(map(reads.pmf, range(round(limit * depth))))
             either = either + weight * (below if limit else reads.pmf(alt))
@@ -65,9 +65,9 @@ def weighted_prior(data, disparity, size=60_000):
     """For each arrangement of two variants, draws of the first's fitness with their weights."""
     rng, parts = np.random.default_rng(1), {}
     for parents, is_twin in [((0, 0), 0), *product([(0, 1), (2, 0)], [0, 1])]:
-        times = disparity ** (rng.integers(8, size=size) / 7)
+        times, restless = disparity ** (rng.integers(8, size=(2, size)) / 7)
         gains, logs = zip(
-            *(walks(p > 0, data.seen[c], NOISE.wander * times, rng) for c, p in enumerate(parents, 1)),
+            *(walks(p > 0, data.seen[c], restless, rng) for c, p in enumerate(parents, 1)),
             strict=True,
         )
         cells, fitness = np.exp(logs), np.array(gains)

@@ -41,7 +41,7 @@ class Family:
     @cached_property
     def _noises(self) -> Noise:
         """The noise in each draw."""
-        return model.at_level(self.noise, self.draws.level[:, 0])
+        return model.at_level(self.noise, self.draws.level.T)
 
     @cached_property
     def _homes(self) -> Integers:
@@ -114,7 +114,7 @@ class Family:
         surprise = np.median(forecast.filtered(self.draws, readings, self.noise)[0], axis=0)
         depth, fitted = np.maximum(readings.depth, 1), self.vafs(self.shares).mean(axis=0)
         a, b = model.read_shape(
-            fitted, depth, 1, model.at_level(self.noise, self.draws.level.mean())
+            fitted, depth, 1, model.at_level(self.noise, self.draws.level.mean(axis=0))
         )
         error = np.sqrt(1 / depth + 1 / (a + b) + self.noise.artefact_vaf / 4) / 2
         is_off = np.abs(np.sqrt(readings.alt / depth) - np.sqrt(fitted)) > _MOST_ERRORS * error
@@ -169,7 +169,7 @@ class Family:
         if not vafs.size:
             return np.inf
         # On the arcsine scale the reads' noise hardly depends on the VAF.
-        noise = model.at_level(self.noise, np.median(self.draws.level))
+        noise = model.at_level(self.noise, self.draws.level.mean(axis=0))
         variance = 1 / depth + 1 / sum(model.read_shape(vafs, depth, 0, noise))
         angle = 2 * np.arcsin(np.sqrt(vafs))
         z = np.median((angle - angle[0]) / np.sqrt(variance + variance[0]), axis=1, keepdims=True)

@@ -18,7 +18,7 @@ def filtered(draws: Clones, readings: Readings, noise: Noise) -> Floats:
     model.memories(readings.ages, noise, kept)
     for draw in range(size):
         one = Clones(draws.parent[draw], draws.gain[draw], draws.logs[draw], draws.level[draw])
-        own = model.at_level(noise, one.level[0])
+        own = model.at_level(noise, one.level)
         for clone in range(1, count):
             surprise, _, stray, doubt = model.walk(one, model.home(one, clone), readings, kept, own)
             result[0, draw, clone], result[1, draw, clone] = surprise, stray
@@ -49,6 +49,7 @@ def grow(
     strays = stray / scales + np.sqrt(doubt) * rng.normal(size=stray.shape)
     gaps = np.append(abs(ages[-1] - ages[-2:][0]), np.full(steps - 1, abs(step)))
     kept, logs = np.exp(-noise.turnover * (gaps + abs(step)) / 2), draws.logs[..., -1].copy()
+    draws = draws._replace(gain=draws.gain / (1 + noise.tiring * np.abs(draws.gain)))
     return _grow(draws, logs, strays, scales, step, kept, noise, rng)
 
 
@@ -68,7 +69,7 @@ def _grow(
     cells, shares, changes = np.empty((count, 1)), np.empty((count, 1)), np.zeros(count)
     for done in range(len(kept) + 1):  # step by step, so that a longer forecast extends a shorter
         for draw in range(size):
-            parent, own = draws.parent[draw], model.at_level(noise, draws.level[draw, 0])
+            parent, own = draws.parent[draw], model.at_level(noise, draws.level[draw])
             largest = -math.inf
             for clone in range(count):
                 largest = max(largest, logs[draw, clone])

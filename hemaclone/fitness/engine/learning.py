@@ -16,9 +16,9 @@ from hemaclone.fitness.population import LEEWAY, TYPICAL, Mixture, Population
 _BELIEFS = {
     "overdispersion": (3e-4, 1.5),
     "sampling": (0.04, 0.6),
-    "wander": (0.06, 0.8),
     "artefacts": (0.03, 1.3),
     "artefact_vaf": (0.004, 0.5),
+    "wander": (0.06, 0.8),
     "fickleness": (0.02, 0.8),
     "unsteadiness": (0.3, 0.8),
     "turnover": (0.15, 0.5),
@@ -27,10 +27,10 @@ _BELIEFS = {
     "sharing": (0.1, 0.7),
     "size": (-3.5, 1.5),
 }
-_TYPICAL, _WIDTHS = np.array([_BELIEFS[name] for name in Noise._fields[:-1]]).T
+_TYPICAL, _WIDTHS = np.array([_BELIEFS[name] for name in Noise._fields[: len(_BELIEFS)]]).T
 _IS_LOG = _TYPICAL > 0
 _NUDGE = 0.01
-_DISPARITY = 8.0
+_NEW_STUDY = {"disparity": 12.0, "tiring": 0.5}
 # Beyond these, a term would be explaining how variants came to be in the table, which no forecast
 # should carry forward: those that start from nothing are there because they rose.
 _LARGEST = {"slowing": 2.0, "artefacts": 0.5, "sharing": 0.25}
@@ -70,11 +70,11 @@ def improve_noise(log_joint: Callable[[tuple[Noise, ...]], Floats], here: Floats
 
 def across_studies(noises: Sequence[Noise]) -> Noise:
     """Return the noise of a new study, which may be calmer than these or far noisier."""
-    terms = np.array(noises)[:, :-1]
+    terms = np.array(noises)[:, : len(_BELIEFS)]
     typical = Noise(
         *np.where(_IS_LOG, np.exp(np.log(np.abs(terms)).mean(0)), terms.mean(0)).tolist()
     )
-    return at_level(typical._replace(disparity=_DISPARITY), -1.0)
+    return at_level(typical._replace(**_NEW_STUDY), (-1, 0))
 
 
 def best_population(

@@ -47,11 +47,11 @@ class Noise(NamedTuple):
         The correlation between reads, which multiplies the variance of 1,000 by 1 + 1,000 × this.
     sampling
         The relative standard deviation of a sample's VAF about the true one, at any depth.
-    wander
-        The standard deviation per √year of lasting changes in a clone's log size.
     artefacts, artefact_vaf
         The odds of a burst of false reads where there is no clone, and the VAF that it adds to
         1,000 reads.
+    wander
+        The standard deviation per √year of lasting changes in a clone's log size.
     fickleness, unsteadiness
         A clone's growth rate strays by the first, plus the second times the rate itself.
     turnover
@@ -64,13 +64,15 @@ class Noise(NamedTuple):
         The usual log ratio to the normal cells of a clone that arose among them, at its largest.
     disparity
         How many times noisier a person's own study may be, or 1 if this is their study's noise.
+    tiring
+        Very fast change seldom lasts, so forecasts divide a gain by 1 + this times its size.
     """
 
     overdispersion: float
     sampling: float
-    wander: float
     artefacts: float
     artefact_vaf: float
+    wander: float
     fickleness: float
     unsteadiness: float
     turnover: float
@@ -79,6 +81,7 @@ class Noise(NamedTuple):
     sharing: float
     size: float
     disparity: float = 1.0
+    tiring: float = 0.0
 
 
 class Readings(NamedTuple):
@@ -103,7 +106,8 @@ class Readings(NamedTuple):
 class Clones(NamedTuple):
     """Each clone's ``parent``, its ``gain``, and the ``logs`` of its own cells at each visit.
 
-    A twin's logs are minus infinity. ``level`` holds the person's level of noise.
+    A twin's logs are minus infinity. ``level`` holds the person's levels of noise, in the
+    reads and in the clones.
     """
 
     parent: Integers
@@ -131,11 +135,17 @@ def home(clones: Clones, clone: int) -> int:
 
 @register_jitable
 def at_level(noise: Noise, level: Any) -> Noise:
-    """Return the noise of a study at one of the `LEVELS`."""
-    times = noise.disparity ** (level / (LEVELS - 1))
-    overdispersion, sampling = noise.overdispersion * times**2, noise.sampling * times**0.5
+    """Return the noise of a study whose reads and clones are at two of the `LEVELS`."""
+    reads = noise.disparity ** (level[0] / (LEVELS - 1))
+    clones = noise.disparity ** (level[1] / (LEVELS - 1))
     return Noise(
-        overdispersion, sampling, noise.wander * times, noise.artefacts * times**1.5, *noise[4:]
+        noise.overdispersion * reads**2,
+        noise.sampling,
+        noise.artefacts * reads,
+        noise.artefact_vaf,
+        noise.wander * clones**0.5,
+        noise.fickleness * clones,
+        *noise[6:],
     )
 
 
@@ -259,7 +269,7 @@ def log_course(clones: Clones, clone: int, readings: Readings, kept: Floats, noi
     if parent:
         place = student(most - _INNER_SIZE, 2.0) * noise.nesting / others
     else:
-        place = student(most - noise.size, 1.5)
+        place = student(most - noise.size, 2.0)
     surprise, log_variances, _, _ = walk(clones, clone, readings, kept, noise)
     return math.log(place) + log_student(surprise, log_variances, len(kept) - 1)
 
@@ -327,7 +337,7 @@ def log_joint(
     carriers(clones.parent, cells, shares)
     for row in range(len(noises)):
         noise = noises[row]
-        is_alike = row > 0 and noise[:5] == noises[0][:5]  # in all that bears on reads
+        is_alike = row > 0 and noise[:4] == noises[0][:4]  # in all that bears on reads
         memories(readings.ages, noise, kept)
         courses[row], reads[row] = -_log_trees(count - 1, noise), reads[0] if is_alike else 0.0
         for clone in range(1, count):

@@ -11,8 +11,9 @@ from hemaclone.fitness.series import Series
 MOST_TOGETHER = 20
 """A person's largest variants that are fitted as one family. Any others are fitted one by one."""
 
-# The chance of no call whatever the VAF. Between two calls, the gene may well not have been tested.
-_MISSED, _MISSED_BETWEEN = 0.002, 0.5
+# The chance of no call whatever the VAF, where a table says so and where it has no row. Between two
+# calls, the gene may well not have been tested.
+_MISSED_IF_STATED, _MISSED, _MISSED_BETWEEN = 1e-5, 0.01, 0.5
 _ALLOWANCE, _BIAS = 3, 0.01  # standard errors, and VAF, by which one copy may read above 0.5
 
 
@@ -41,7 +42,7 @@ def lay_out(series: Series) -> Iterator[tuple[Integers, Readings]]:
                     table[1, clone, tested], table[2, clone, tested] = depth[own], limit[own]
                     table[1, clone, np.isin(ages, series.untested.get(row, ()))] = 0
                 table[3, clone], table[3, clone, listed[0] : listed[-1]] = _MISSED, _MISSED_BETWEEN
-                table[:3, clone, listed], table[3, clone, listed] = reads[span].T, _MISSED
+                table[:3, clone, listed], table[3, clone, listed] = reads[span].T, _MISSED_IF_STATED
             yield family, _with_second_copies(ages, table, np.append(1, series.copies[family]))
 
 

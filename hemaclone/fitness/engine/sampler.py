@@ -45,7 +45,7 @@ def start(readings: Readings, rng: np.random.Generator) -> Chain:
     logs = np.log(own)
     rise = (logs - logs[parent])[:, -1] - (logs - logs[parent])[:, 0]
     gain = np.clip(rise / max(np.ptp(readings.ages), 1), -1, 1)
-    now = Clones(parent, gain, logs, rng.integers(model.LEVELS, size=1))
+    now = Clones(parent, gain, logs, rng.integers(model.LEVELS, size=2))
     information = 1 / (1 / (readings.alt + 0.3) + 0.002)
     totals, new = information.sum(axis=1), Clones(*map(np.copy, now))
     guides = information / totals[:, None], totals**-0.5
@@ -85,9 +85,10 @@ def _run(
             for clone in range(count):
                 chain.moved[clone] = is_whole
             if is_whole:
-                level = now.level[0] + (0 if draw == 0 else 1 if rng.random() < 0.5 else -1)
-                chain.new.level[0] = min(max(level, 0), levels - 1)
-                tried = model.at_level(noise, chain.new.level[0])
+                which, change = int(2 * rng.random()), int(5 * rng.random()) - 2 if draw else 0
+                if 0 <= now.level[which] + change < levels:
+                    chain.new.level[which] += change
+                tried = model.at_level(noise, chain.new.level)
             else:
                 correction = _propose(chain, own, rng)
             proposed = _log_density(chain, memory, tried) if correction > -math.inf else -math.inf
@@ -95,7 +96,7 @@ def _run(
             if is_taken:
                 density, own = proposed, tried
             _settle(chain, memory, is_taken)
-        result.level[draw, 0] = now.level[0]
+        result.level[draw, 0], result.level[draw, 1] = now.level[0], now.level[1]
         for clone in range(count):
             result.parent[draw, clone] = now.parent[clone]
             result.gain[draw, clone] = now.gain[clone]
@@ -137,7 +138,7 @@ def _log_density(chain: Chain, memory: _Memory, noise: Noise) -> float:
             memory.terms[1, clone] = course + math.log(prior)
         total += memory.terms[1, clone]
     model.carriers(new.parent, memory.new_cells, memory.shares)
-    return float(total) + _log_reads(readings, memory, memory.memo[new.level[0]], noise)
+    return float(total) + _log_reads(readings, memory, memory.memo[new.level[0] % len(memory.memo)], noise)
 
 
 @inlined
@@ -163,7 +164,7 @@ def _settle(chain: Chain, memory: _Memory, is_taken: bool) -> None:
     """Make both copies of the clones the new one, or both the old."""
     source, target = (chain.new, chain.now) if is_taken else (chain.now, chain.new)
     cells, stale = (memory.new_cells, chain.cells) if is_taken else (chain.cells, memory.new_cells)
-    target.level[0] = source.level[0]
+    target.level[0], target.level[1] = source.level[0], source.level[1]
     for clone in range(len(chain.moved)):
         target.parent[clone], target.gain[clone] = source.parent[clone], source.gain[clone]
         memory.terms[1 - is_taken, clone] = memory.terms[int(is_taken), clone]
