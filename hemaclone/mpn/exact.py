@@ -11,7 +11,7 @@ from hemaclone import io
 from hemaclone.birth_death import Floats
 from hemaclone.mpn.grid import Grid, integrate
 from hemaclone.mpn.likelihood import Likelihood
-from hemaclone.mpn.model import DIVISION_RATE, K_M, PARAMETERS, POOL_SIZE, Constants
+from hemaclone.mpn.model import DEPTH, DIVISION_RATE, K_M, PARAMETERS, POOL_SIZE, Constants
 from hemaclone.mpn.posterior import Posterior
 from hemaclone.mpn.prior import Prior
 from hemaclone.mpn.read import read_patients
@@ -85,18 +85,20 @@ def fit(
     pool_size: float = POOL_SIZE,
     resolution: float = 0.01,
     switch: float | None = None,
+    depth: float = DEPTH,
 ) -> ExactPosterior:
     """Estimate when a driver mutation arises and how fast its clone grows.
 
     Fits the model of Hermange et al. (2022) to one measurement per patient, with the exact
-    likelihood of its birth-death process. All patients share the parameters, and clones are
-    heterozygous. Single measurements say little about q, so compare its posterior with its prior.
+    likelihood of its birth-death process. All patients share the parameters. Single measurements
+    say little about q, so compare its posterior with its prior.
 
     Parameters
     ----------
     patients
         A table or file with ``age``, and ``mutant`` and ``total`` colonies, ``clonal_fraction``
-        or ``vaf``. See `read_patients`. Counts are binomial; fractions are taken as exact.
+        or ``vaf``. See `read_patients`. Counts are binomial, and so are the reads behind a VAF
+        near 0.5. A VAF clearly above 0.5 shows a clone of at least that share of cells.
     prior
         The priors on Δ, q, λ and the fetal hypothesis.
     detection_vaf
@@ -108,11 +110,14 @@ def fit(
     k_m, division_rate, pool_size
         See `Constants`. ``k_m`` matters only for VAFs and the detection limit.
     resolution
-        A fraction of exactly 0 is read as "below this share of cells", and exactly 1 (a VAF of
-        0.5) as "within this of all cells".
+        A fraction of exactly 0 is read as "below this share of cells", and exactly 1 as "within
+        this of all cells".
     switch
         Use the paper's hybrid model, deterministic from this many cells (the paper: 2,000).
-        As in the paper, colony counts are then taken as exact fractions.
+        As in the paper, colony counts are then taken as exact fractions, and a VAF near 0.5 shows
+        only that the clone is nearly full.
+    depth
+        The reads behind each VAF, where the table has no ``depth``. ``np.inf`` means no noise.
 
     Examples
     --------
@@ -127,7 +132,7 @@ def fit(
     """
     constants = Constants(k_m, division_rate, pool_size)
     likelihood = Likelihood(
-        read_patients(patients), constants, detection_vaf, conditioned, resolution, switch
+        read_patients(patients), constants, detection_vaf, conditioned, resolution, switch, depth
     )
     posterior = exact_posterior(likelihood, prior)
     for doubt in posterior.doubts:

@@ -7,15 +7,18 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from hemaclone.birth_death import Floats, SurvivingClone, require_fraction
 from hemaclone.io import InputError
-from hemaclone.mpn.model import PARAMETERS, Constants
-from hemaclone.mpn.observations import Between, Colonies, Exactly, Observation
+from hemaclone.mpn.model import DEPTH, PARAMETERS, Constants
+from hemaclone.mpn.observations import Between, Exactly, Observation, shared_counts
 from hemaclone.parallel import with_pauses
+from hemaclone.text import counted
 
 _NODES, _WEIGHTS = np.polynomial.legendre.leggauss(5)
 _STEP = 1e-4  # years, for the hybrid law's numerical derivative
+_NEAR, _CLEAR = 4, 3  # standard errors below and above a VAF of 0.5
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,10 +31,13 @@ class Likelihood:
     conditioned: bool = True
     resolution: float = 0.01
     switch: float | None = None
+    depth: float = DEPTH
 
     def __post_init__(self) -> None:
         require_fraction("resolution", self.resolution, below=0.5)
         check_switch(self.switch)
+        if not self.depth >= 1:
+            raise ValueError(f"depth must be at least 1 read, not {self.depth}.")
         if self.detection_vaf is None:
             return
         require_fraction("detection_vaf", self.detection_vaf, below=0.5)
@@ -40,7 +46,7 @@ class Likelihood:
         if self.measure != "colonies":
             self._refuse_undetectable()
 
-    @property
+    @cached_property
     def measure(self) -> str:
         """What the table holds: ``"colonies"``, ``"clonal_fraction"`` or ``"vaf"``."""
         if "mutant" in self.patients:
@@ -82,21 +88,66 @@ class Likelihood:
         return odds / (1 + odds)
 
     @cached_property
+    def noise(self) -> Floats:
+        """The standard error of each patient's value, were it the VAF of a full clone."""
+        depth = self.patients.get("depth", pd.Series(np.nan, self.patients.index)).to_numpy(float)
+        return (self.measure == "vaf") * 0.5 / np.sqrt(np.where(depth > 0, depth, self.depth))
+
+    @cached_property
+    def ceiling(self) -> Floats:
+        """The value above which each patient's could be a full clone's, but for read noise.
+
+        Below it, the noise is small beside the chance in a clone's growth, and is ignored.
+        """
+        return np.maximum(self.full - _NEAR * self.noise, self.full / 2)
+
+    @cached_property
+    def homozygous(self) -> NDArray[np.bool_]:
+        """Who has a VAF too far above 0.5 for read noise to explain."""
+        return self.values > self.full + _CLEAR * self.noise
+
+    @cached_property
+    def blurred(self) -> NDArray[np.bool_]:
+        """Who has a VAF so near 0.5 that read noise hides the size of the clone."""
+        return (self.values > self.ceiling) & ~self.homozygous
+
+    @property
+    def notes(self) -> list[str]:
+        """How the VAFs that are not taken at face value were understood."""
+        notes = {
+            "VAF near 0.5, where read noise was allowed for (with a depth of "
+            f"{self.depth:,.0f} unless the table gives one)": self.blurred.sum(),
+            "VAF clearly above 0.5, read as a second copy in a clone of at least that share of "
+            "cells": self.homozygous.sum(),
+        }
+        return [f"{counted(n, 'patient')} had a {note}." for note, n in notes.items() if n]
+
+    @cached_property
     def observations(self) -> list[Observation]:
         """What was measured in each patient."""
-        limit = self.detection_odds
+        return [self._observe(index) for index in range(len(self.ages))]
+
+    def _observe(self, index: int) -> Observation:
+        value, limit = self.values[index], self.detection_odds
+        low = max(limit, 0.5 / self.constants.pool_size)
         if self.measure == "colonies" and self.switch is None:
-            low = max(limit, 0.5 / self.constants.pool_size)
-            counts = list(zip(self.patients["mutant"], self.patients["total"], strict=True))
-            shared = {pair: Colonies(int(pair[0]), int(pair[1]), low) for pair in set(counts)}
-            return [shared[pair] for pair in counts]
-        none = self.to_odds(self.full * self.resolution)
-        ends = {
+            return shared_counts(*(self.patients[n].iat[index] for n in ("mutant", "total")), low)
+        if self.blurred[index] and self.switch is None:
+            # Rounded by far less than the noise, so that a large cohort needs few tables.
+            noise = 2 ** (round(4 * np.log2(self.noise[index])) / 4)
+            vaf, depth = 0.5 + round(4 * (value - 0.5) / noise) * noise / 4, 0.25 / noise**2
+            return shared_counts(min(vaf, 1) * depth, depth, low, self.constants.k_m, 0.5)
+        if self.blurred[index]:
+            return Between(max(limit, self.to_odds(self.ceiling[index])))
+        if value >= self.full:
+            # With two copies in every mutant cell, a VAF would be their share of cells.
+            share = min(value if self.homozygous[index] else 1, 1 - self.resolution)
+            return Between(max(limit, self.to_odds(self.full * share)))
+        if value == 0:
             # A zero that may lie below the limit tells nothing beyond having been found.
-            0.0: Between(limit, none if none > limit else np.inf),
-            np.inf: Between(max(limit, self.to_odds(self.full * (1 - self.resolution)))),
-        }
-        return [ends.get(odds) or Exactly(odds) for odds in self.to_odds(self.values)]
+            none = self.to_odds(self.full * self.resolution)
+            return Between(limit, none if none > limit else np.inf)
+        return Exactly(self.to_odds(value))
 
     def clone(self, delta: Any, q: Any) -> SurvivingClone:
         """Return the law of the clone's size: exact, or hybrid if there is a switch."""

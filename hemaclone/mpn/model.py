@@ -14,6 +14,8 @@ DIVISION_RATE = 365.25 / 30
 POOL_SIZE = 100_000
 K_M = 7.5
 """An assumption: the paper's main text does not give its value."""
+DEPTH = 500
+"""The reads behind a VAF, where a table does not say."""
 PAPER_SWITCH = 2_000
 """The clone size from which the paper's hybrid model grows without noise."""
 

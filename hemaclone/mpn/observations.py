@@ -6,7 +6,7 @@ is the number of mutated stem cells per unit of odds.
 """
 
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Any
 
 import numpy as np
@@ -56,16 +56,21 @@ class Between:
 
 
 @dataclass(frozen=True)
-class Colonies:
-    """A binomial count of mutant colonies, from a clone whose odds are at least ``low``.
+class Counts:
+    """A binomial count of mutant colonies or reads, from a clone whose odds are at least ``low``.
+
+    The count's own odds are ``gain`` times the progenitors', among the share ``full`` of it that
+    can be mutant at all.
 
     The clone's size follows the difference of two geometric laws. The binomial is averaged over
     a geometric law once, as a function of its rate, and looked up from then on.
     """
 
-    mutant: int
-    total: int
+    mutant: float
+    total: float
     low: float
+    gain: float = 1.0
+    full: float = 1.0
 
     def log_probability(self, clone: SurvivingClone, scale: Any, years: Any) -> Floats:
         alive, stop = line_law(clone.birth, clone.death, years)
@@ -86,14 +91,15 @@ class Colonies:
     def _table(self) -> tuple[Floats, Floats]:
         """Log E[binomial] where the odds exceed ``low`` by an exponential, by its log rate."""
         k, m = self.mutant, self.total
-        step = min(0.4, 0.9 / np.sqrt(k + 1))
-        largest = np.log(m) + 25 / (m - k - 1) if k < m - 1 else 45
+        step = np.clip(1.3 / np.sqrt(k + 1), 0.005, 0.4)
+        largest = np.log(m) + 25 / (m - k - 1) if k < m - 1 and self.full == 1 else 45
         log_excess = np.arange(-_LOG_RATES[-1] - 14, largest, step)
-        odds = self.low + np.exp(log_excess)
+        odds = self.gain * (self.low + np.exp(log_excess))
         choices = gammaln(m + 1) - gammaln(k + 1) - gammaln(m - k + 1)
-        binomial = choices + k * np.log(odds) - m * np.log1p(odds)
+        others = (m - k) * np.log1p((1 - self.full) * odds)
+        binomial = choices + k * np.log(self.full * odds) + others - m * np.log1p(odds)
         scaled = _LOG_RATES[:, None] + log_excess
-        terms = scaled - np.exp(scaled) + binomial
+        terms = scaled - np.outer(np.exp(_LOG_RATES), np.exp(log_excess)) + binomial
         peak = terms.max(axis=1)
         total = np.exp(np.maximum(terms - peak[:, None], -50)).sum(axis=1)
         spline = CubicSpline(_LOG_RATES, peak + np.log(total * step))
@@ -101,4 +107,7 @@ class Colonies:
         return values, np.diff(values)
 
 
-Observation = Exactly | Between | Colonies
+shared_counts = lru_cache(maxsize=512)(Counts)
+"""Makes `Counts`, so that equal ones share a table from patient to patient and fit to fit."""
+
+Observation = Exactly | Between | Counts

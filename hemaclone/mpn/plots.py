@@ -146,7 +146,7 @@ def bands(
     layers.append(marks.line(band["age"], band["median"], "Median"))
     size = 6 if len(likelihood.ages) < 50 else 4
     layers.append(marks.dots(likelihood.ages, likelihood.values, "Patients", color=INK, size=size))
-    full = 0.5 if likelihood.measure == "vaf" else 1
+    full = max(likelihood.full, likelihood.values.max())
     return figure(
         layers,
         title=title,

@@ -82,6 +82,7 @@ class Posterior(Displayed, ABC):
         return [
             f"{self.method} from {patients}: means and 90% intervals.",
             f"P(fetal onset) = {self.p_fetal:.2g}, Bayes factor {self.bayes_factor:.2g}.",
+            *self.likelihood.notes,
             *self.doubts,
         ]
 

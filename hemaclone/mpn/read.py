@@ -10,6 +10,7 @@ import pandas as pd
 from hemaclone import io
 from hemaclone.io import common
 from hemaclone.io.cells import Column
+from hemaclone.io.variants.fields import DEPTH
 from hemaclone.mpn.drivers import RESULTS, check_other_columns, keep_carriers, names_driver
 from hemaclone.text import key, words
 
@@ -35,8 +36,18 @@ _VAF = replace(
     ],
     fallbacks=[f"{driver} %" for driver in _DRIVERS],
 )
+_DEPTH = replace(DEPTH, whole=False)  # some tables give a mean
 _MEASUREMENTS = ((_MUTANT, _TOTAL), (_CLONAL_FRACTION,), (_VAF,))  # the most informative first
-_FIELDS = (common.PERSON, *common.AGE_FIELDS, _MUTANT, _TOTAL, _CLONAL_FRACTION, _VAF, *RESULTS)
+_FIELDS = (
+    common.PERSON,
+    *common.AGE_FIELDS,
+    _MUTANT,
+    _TOTAL,
+    _CLONAL_FRACTION,
+    _VAF,
+    _DEPTH,
+    *RESULTS,
+)
 # Headers and values of columns that describe patients, and so repeat without being ids.
 _DESCRIPTION = re.compile(
     r"(\w+ )?(diagnosis|dx|disease|(sub|pheno)?type|sex|gender|treatment|therapy|status|result"
@@ -55,9 +66,9 @@ def read_patients(
     """Read carriers of one driver mutation, one row a patient, up to 20,000 rows.
 
     Rows with no age or no measurement, people who are negative or below the limit of detection
-    ("ND", "<1%"), later samples of the same person, and VAFs above 0.5 (homozygous clones, which
-    the model does not cover) are set aside with a warning. The number 0 is a carrier's small clone.
-    `hemaclone.io.reading` lists them. Reading the result again changes nothing.
+    ("ND", "<1%"), and later samples of the same person are set aside with a warning, and
+    `hemaclone.io.reading` lists them. The number 0 is a carrier's small clone. Reading the
+    result again changes nothing.
 
     Parameters
     ----------
@@ -75,7 +86,8 @@ def read_patients(
     -------
     DataFrame
         ``person`` (if the table has one), ``age`` in years, and the first measurement that the
-        table has: colony counts ``mutant`` and ``total``, ``clonal_fraction``, or ``vaf``.
+        table has: colony counts ``mutant`` and ``total``, ``clonal_fraction``, or ``vaf``, with
+        its ``depth`` if there is one.
 
     Raises
     ------
@@ -113,16 +125,13 @@ def read_patients(
         table.refuse(too_many, _MUTANT, "is more than the total. Correct one of the two counts.")
         table.set_aside(measured["total"] == 0, "no measurement (total is 0)")
         measured = {name: np.nan_to_num(n).astype(np.int64) for name, n in measured.items()}
-    # Found before homozygous rows go, so that a later sample never stands in for one of those.
-    later = None if person is None else _later_samples(person, age, table.kept)
-    if "vaf" in measured:
-        table.set_aside(
-            measured["vaf"] > 0.5, "VAF above 0.5, a homozygous clone, which is outside the model"
-        )
-    if later is None:
+    if "vaf" in measured and table.has(_DEPTH):
+        measured["depth"] = table.take(_DEPTH)
+    if person is None:
         return table.finish({"age": age, **measured})
     table.set_aside(
-        later, "the same person again; the model takes one observation per patient, the earliest"
+        _later_samples(person, age, table.kept),
+        "the same person again; the model takes one observation per patient, the earliest",
     )
     return table.finish({"person": person, "age": age, **measured})
 

@@ -53,6 +53,7 @@ def fingerprint(matcher: Matcher, prior: Prior, **settings: Any) -> dict[str, st
         "prior": [float(prior.p_fetal), *(values.astype(np.float32) for values in quantiles)],
         "conditioned": bool(likelihood.conditioned),
         "resolution": likelihood.resolution,
+        "depth": likelihood.noise[matcher.order],
         "switch": matcher.switch,
         **{name: float(value) for name, value in asdict(likelihood.constants).items()},
         **settings,
@@ -91,7 +92,8 @@ def load(path: str | os.PathLike[str], settings: dict[str, str]) -> Run | None:
         last = content["last"] and _generation(**content["last"])
         if {*map(tuple, content["history"])} != ({tuple(last.describe())} if last else set()):
             raise ValueError("The history does not match the last generation.")
-        changed = [name for name in settings if content["settings"][name] != settings[name]]
+        earlier = {"depth": settings["depth"]} | content["settings"]  # older files have none
+        changed = [name for name in settings if earlier[name] != settings[name]]
         return Run(content["seed"], content["history"], last), changed
 
     remedy = "name another file, or delete this one to start afresh"

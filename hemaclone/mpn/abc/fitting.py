@@ -18,7 +18,15 @@ from hemaclone.mpn.abc.matching import Matcher
 from hemaclone.mpn.abc.smc import Generation, effective_size, next_generation
 from hemaclone.mpn.exact import DEFAULT_PRIOR
 from hemaclone.mpn.likelihood import Likelihood
-from hemaclone.mpn.model import DIVISION_RATE, K_M, PAPER_SWITCH, PARAMETERS, POOL_SIZE, Constants
+from hemaclone.mpn.model import (
+    DEPTH,
+    DIVISION_RATE,
+    K_M,
+    PAPER_SWITCH,
+    PARAMETERS,
+    POOL_SIZE,
+    Constants,
+)
 from hemaclone.mpn.posterior import Posterior
 from hemaclone.mpn.prior import Prior
 from hemaclone.mpn.read import read_patients
@@ -102,6 +110,7 @@ def fit_abc(
     division_rate: float = DIVISION_RATE,
     pool_size: float = POOL_SIZE,
     resolution: float = 0.01,
+    depth: float = DEPTH,
     checkpoint: str | os.PathLike[str] | None = None,
     threads: int | None = None,
     progress: bool | Progress = True,
@@ -125,7 +134,7 @@ def fit_abc(
         How many parameter sets each generation keeps.
     rng
         A seed, which gives the same result on any number of threads.
-    prior, conditioned, k_m, division_rate, pool_size, resolution
+    prior, conditioned, k_m, division_rate, pool_size, resolution, depth
         As in `fit`. ``conditioned=False`` is the paper's method.
     tolerances
         Errors in the mutant share of cells: a clonal fraction, or twice a VAF. By default each
@@ -157,7 +166,9 @@ def fit_abc(
     ('tolerance', 0.02)
     """
     constants = Constants(k_m, division_rate, pool_size)
-    likelihood = Likelihood(read_patients(patients), constants, None, conditioned, resolution)
+    likelihood = Likelihood(
+        read_patients(patients), constants, None, conditioned, resolution, depth=depth
+    )
     matcher = Matcher(likelihood, switch)
     _check(len(likelihood.patients), particles, max_simulations)
     particles, budget, plan = int(particles), int(max_simulations), _plan(tolerances)

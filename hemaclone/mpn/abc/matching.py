@@ -7,10 +7,14 @@ Those patients are matched to a fraction drawn afresh from their measurement's l
 """
 
 import numpy as np
+from scipy.special import betainc, betaincinv
 
 from hemaclone.birth_death import Floats
 from hemaclone.mpn.abc import kernels
 from hemaclone.mpn.likelihood import Likelihood, check_switch
+from hemaclone.uncertainty import midpoints
+
+_LEVELS = midpoints(np.linspace(0, 1, 2049))
 
 
 class Matcher:
@@ -22,11 +26,14 @@ class Matcher:
     def __init__(self, likelihood: Likelihood, switch: float | None) -> None:
         check_switch(switch)
         self.likelihood, self.switch = likelihood, float(switch or np.inf)
-        order = np.argsort(likelihood.ages, kind="stable")
+        self.order = order = np.argsort(likelihood.ages, kind="stable")
         self.ages, self.shares = likelihood.ages[order], likelihood.values[order] / likelihood.full
         self.colonies: Floats | None = None  # the number behind each share, if they were counted
         if likelihood.measure == "colonies":
             self.colonies = likelihood.patients["total"].to_numpy(float)[order]
+        blurred = likelihood.blurred[order]
+        self.ends = np.flatnonzero((self.shares == 0) | (self.shares >= 1) | blurred)
+        self.gaps = np.array([self._gaps(index) for index in order[self.ends]])
         # Only a carrier may stand for a carrier. Even unconditioned, a zero is a small clone.
         self.fewest_cells = np.where(likelihood.conditioned | (self.shares == 0), 1.0, 0.0)
         # A later clone could match no carrier, so it is not drawn; `log_selection` makes up.
@@ -60,17 +67,25 @@ class Matcher:
             carrier = -np.expm1(-self.ages / parameters[:, 2:])
         return np.log(carrier[:, -1:] / carrier).sum(axis=1)
 
+    def _gaps(self, index: int) -> Floats:
+        """Return quantiles of how far a patient's true share may lie from its end of the scale."""
+        likelihood, value = self.likelihood, self.likelihood.values[index]
+        if likelihood.blurred[index]:
+            reads = np.array([value, 1 - value]) * 0.25 / likelihood.noise[index] ** 2 + 1
+            return 1 - 2 * betaincinv(*reads, _LEVELS * betainc(*reads, 0.5))
+        return _LEVELS * max(likelihood.homozygous[index] * (1 - value), likelihood.resolution)
+
     def _targets(self, size: int, rng: np.random.Generator) -> Floats:
-        ends = np.flatnonzero((self.shares == 0) | (self.shares == 1))
+        ends, limits = self.ends, np.sign(self.shares[self.ends])
         if self.colonies is None and not len(ends):
             return self.shares[None]
         if self.colonies is None:
             targets = np.tile(self.shares, (size, 1))
-            spread = rng.uniform(0, self.likelihood.resolution, (size, len(ends)))
+            spread = self.gaps[range(len(ends)), rng.integers(len(_LEVELS), size=(size, len(ends)))]
         else:
             mutant = self.shares * self.colonies
             targets = rng.beta(mutant + 1, self.colonies - mutant + 1, (size, len(mutant)))
-            spread = targets[:, ends] - self.shares[ends]
+            spread = targets[:, ends] - limits
         # Mirrored about the end, or clones piled up against it would be matched half as often.
-        targets[:, ends] = self.shares[ends] + spread * rng.choice([-1, 1], spread.shape)
+        targets[:, ends] = limits + spread * rng.choice([-1, 1], spread.shape)
         return targets

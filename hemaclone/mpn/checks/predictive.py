@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
-from scipy.special import bdtr
+from scipy.special import bdtr, ndtr
 
 from hemaclone.birth_death import Floats
 from hemaclone.mpn.exact import exact_posterior
@@ -65,7 +65,8 @@ def leave_one_out(posterior: Posterior) -> pd.DataFrame:
     -------
     The fitted rows, with the ``observed`` value, the predictive ``median`` and 90% interval
     (``lower``, ``upper``), whether the value is ``inside`` it, and its ``percentile``. Under a
-    good model about nine in ten are inside and the percentiles are uniform from 0 to 1.
+    good model about nine in ten are inside and the percentiles are uniform from 0 to 1. A
+    homozygous patient is inside unless even the smallest clone that fits their VAF is too large.
     """
     likelihood, points = posterior.likelihood, posterior.points
     if len(likelihood.ages) < 2:
@@ -93,7 +94,9 @@ def leave_one_out(posterior: Posterior) -> pd.DataFrame:
             )
         rows.append(_judge(likelihood, index, log_odds, cdf))
     table = pd.DataFrame(rows, columns=["observed", "median", "lower", "upper", "percentile"])
-    table["inside"] = table["observed"].between(table["lower"], table["upper"])
+    seen = table["observed"]
+    least = seen.mask(likelihood.homozygous, seen / 2)
+    table["inside"] = (seen >= table["lower"]) & (least <= table["upper"])
     return posterior.patients.join(table)
 
 
@@ -113,22 +116,30 @@ def _cdfs(likelihood: Likelihood, points: pd.DataFrame, ages: Floats, log_odds: 
 def _judge(likelihood: Likelihood, index: int, log_odds: Floats, cdf: Floats) -> list[float]:
     """Return a patient's value, its predictive median and interval, and its percentile."""
     observed, probabilities = likelihood.values[index], (0.5, *INTERVAL)
+    fine = np.linspace(log_odds[0], log_odds[-1], 4 * _SIZES)
+    fractions = np.append(likelihood.from_odds(np.exp(midpoints(fine))), likelihood.full)
+    mass = np.diff(np.interp(fine, log_odds, cdf), append=1)
     if likelihood.measure == "colonies":
         mutant, total = likelihood.patients[["mutant", "total"]].to_numpy(int)[index]
-        fine = np.linspace(log_odds[0], log_odds[-1], 4 * _SIZES)
-        fractions = np.append(likelihood.from_odds(np.exp(midpoints(fine))), 1)
-        mass = np.diff(np.interp(fine, log_odds, cdf), append=1)
         counts = np.union1d(np.linspace(0, total, 101).astype(int), [max(mutant - 1, 0), mutant])
         below = bdtr(counts[:, None], total, fractions) @ mass
         at = np.searchsorted(counts, mutant)
         middle = (below[at] + (below[at - 1] if mutant else 0)) / 2
         return [observed, *counts[np.searchsorted(below, probabilities)] / total, middle]
 
-    with np.errstate(divide="ignore"):
-        position = np.log(likelihood.to_odds(observed))
     # The grid's ends stand for all that lies beyond them.
     quantiles = np.interp(probabilities, cdf, log_odds)
     values = likelihood.from_odds(np.exp(quantiles))
     values[quantiles >= log_odds[-1]] = likelihood.full
+    if noise := likelihood.noise[index]:
+        readings = np.linspace(likelihood.ceiling[index], 1 - likelihood.ceiling[index], 33)
+        below = ndtr((readings[:, None] - fractions) / noise) @ mass
+        values = np.where(values > readings[0], np.interp(probabilities, below, readings), values)
+        if likelihood.blurred[index]:
+            return [observed, *values, np.interp(observed, readings, below)]
+    if likelihood.homozygous[index]:  # the middle of the percentiles that the clone could have
+        return [observed, *values, 1 - mass[fractions >= observed / 2].sum() / 2]
+    with np.errstate(divide="ignore"):
+        position = np.log(likelihood.to_odds(observed))
     percentile = np.interp(position, log_odds, cdf, right=(1 + cdf[-1]) / 2)
     return [observed, *values, float(percentile)]

@@ -50,7 +50,7 @@ def recovery(
     def one(cohort: int, generator: np.random.Generator) -> pd.DataFrame:
         model = truth or Model(*prior.sample(1, rng=generator).iloc[0])
         table = simulate(model, patients, rng=generator, **design)
-        likelihood = Likelihood(table, model.constants, design.get("detection_vaf"))
+        likelihood = Likelihood(table, model.constants, design.get("detection_vaf"), depth=np.inf)
         summary = exact_posterior(likelihood, prior).summary.reset_index(names="parameter")
         return summary.assign(cohort=cohort, truth=[getattr(model, name) for name in PARAMETERS])
 
@@ -71,7 +71,7 @@ def sensitivity(
 
     The data fix the growth rate α·Δ, so the prior range of Δ is scaled with 1/α to keep the
     same growth rates in reach. An infinite ``switch`` is the exact process. All ``switch`` rows
-    take colony counts as exact fractions, as the paper does, so that they compare with each other.
+    read counts and VAFs as `fit` does with a switch, so that they compare with each other.
 
     Returns
     -------
