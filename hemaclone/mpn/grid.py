@@ -5,8 +5,8 @@ them predict the rest. The log-likelihood is smooth, so a spline carries it from
 cells, each of which gets its exact prior probability.
 """
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -24,6 +24,7 @@ _CELLS = (96, 96, 112)
 _NEGLIGIBLE = 1e-6  # of the heaviest node
 _TOLERANCE = 0.03  # on half the nodes; a cubic spline on all of them is some 16 times closer
 _MOST_ROUNDS = 60
+_MANY, _THINNING = 300, 8  # with more patients, every eighth does the first zooming in
 _NARROWEST = 1e-6  # data that the model cannot explain would otherwise zoom in without end
 
 # Each parameter is gridded evenly on a scale where the log-likelihood is gentle.
@@ -65,6 +66,10 @@ def integrate(likelihood: Likelihood, prior: Prior, *, fetal: bool) -> Grid:
     axes = range(2 if fetal else 3)
     limits = np.array([_to_scale(a, np.array(prior.bounds(PARAMETERS[a]))) for a in axes])
     box, counts = limits, np.array(_FIRST_NODES[: len(axes)])
+    if len(likelihood.ages) > _MANY:
+        few = replace(likelihood, patients=likelihood.patients[::_THINNING])
+        edges = integrate(few, prior, fetal=fetal).edges
+        box = np.clip([_to_scale(a, edges[a][[0, -1]]) for a in axes], *np.hsplit(limits, 2))
     for _ in range(_MOST_ROUNDS):
         nodes = [np.linspace(box[a, 0], box[a, 1], counts[a]) for a in axes]
         log_likelihood = likelihood.on_grid(*_parameters(nodes))
@@ -74,15 +79,15 @@ def integrate(likelihood: Likelihood, prior: Prior, *, fetal: bool) -> Grid:
         log_mass -= log_mass.max()
         proposal = np.array([_cover(nodes[a], log_mass, a, limits[a]) for a in axes])
         spills = (proposal[:, 0] < box[:, 0]).any() or (proposal[:, 1] > box[:, 1]).any()
-        settled = not spills and (np.diff(proposal) > 0.6 * np.diff(box)).all()
+        settled = not spills and (np.diff(proposal) > 0.3 * np.diff(box)).all()
         box = proposal
         if settled:
             rough = np.array([_roughness(log_likelihood, log_mass, a) > _TOLERANCE for a in axes])
             refine = rough & (counts < _MOST_NODES)
             if not refine.any():
-                return _fine_grid(prior, nodes, log_likelihood, converged=not rough.any())
+                return _fine_grid(prior, nodes, log_likelihood, box, converged=not rough.any())
             counts = np.where(refine, 2 * counts - 1, counts)
-    return _fine_grid(prior, nodes, log_likelihood, converged=False)
+    return _fine_grid(prior, nodes, log_likelihood, nodes, converged=False)
 
 
 def _to_scale(axis: int, values: Floats) -> Floats:
@@ -124,9 +129,14 @@ def _roughness(log_likelihood: Floats, log_mass: Floats, axis: int) -> float:
 
 
 def _fine_grid(
-    prior: Prior, nodes: list[Floats], log_likelihood: Floats, *, converged: bool
+    prior: Prior,
+    nodes: list[Floats],
+    log_likelihood: Floats,
+    box: Iterable[Floats],
+    *,
+    converged: bool,
 ) -> Grid:
-    scaled_edges = [np.linspace(x[0], x[-1], _CELLS[a] + 1) for a, x in enumerate(nodes)]
+    scaled_edges = [np.linspace(x[0], x[-1], _CELLS[a] + 1) for a, x in enumerate(box)]
     edges = _parameters(scaled_edges, at_birth=2)
     for axis, x in enumerate(nodes):
         spline = _spline_matrix(x, _to_scale(axis, midpoints(edges[axis])))
