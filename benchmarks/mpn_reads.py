@@ -55,7 +55,7 @@ def fits(model, second_copy, rng):
         yield row
 
 
-def main(cohorts=100):
+def main(cohorts=60):
     warnings.simplefilter("ignore")
     for gene in ("JAK2", "CALR"):
         for second_copy in (never, by_chance, with_growth):

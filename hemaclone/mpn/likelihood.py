@@ -125,10 +125,13 @@ class Likelihood:
     @cached_property
     def observations(self) -> list[Observation]:
         """What was measured in each patient."""
-        return [self._observe(index) for index in range(len(self.ages))]
+        # Where some large clones clearly have a second copy, as many near 0.5 may be hiding one.
+        large = max((self.homozygous | self.blurred).sum(), 1)
+        second_copy = min(round(self.homozygous.sum() / large, 1), 0.9)
+        return [self._observe(index, second_copy) for index in range(len(self.ages))]
 
-    def _observe(self, index: int) -> Observation:
-        value, limit = self.values[index], self.detection_odds
+    def _observe(self, index: int, second_copy: float) -> Observation:
+        value, limit, k_m = self.values[index], self.detection_odds, self.constants.k_m
         low = max(limit, 0.5 / self.constants.pool_size)
         if self.measure == "colonies" and self.switch is None:
             return shared_counts(*(self.patients[n].iat[index] for n in ("mutant", "total")), low)
@@ -136,7 +139,7 @@ class Likelihood:
             # Rounded by far less than the noise, so that a large cohort needs few tables.
             noise = 2 ** (round(4 * np.log2(self.noise[index])) / 4)
             vaf, depth = 0.5 + round(4 * (value - 0.5) / noise) * noise / 4, 0.25 / noise**2
-            return shared_counts(min(vaf, 1) * depth, depth, low, self.constants.k_m, 0.5)
+            return shared_counts(min(vaf, 1) * depth, depth, low, k_m, 0.5, second_copy)
         if self.blurred[index]:
             return Between(max(limit, self.to_odds(self.ceiling[index])))
         if value >= self.full:

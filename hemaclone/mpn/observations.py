@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 from scipy.interpolate import CubicSpline
-from scipy.special import gammaln
+from scipy.special import betainc, gammaln
 
 from hemaclone.birth_death import Floats, SurvivingClone, line_law, log_continue
 
@@ -59,8 +59,9 @@ class Between:
 class Counts:
     """A binomial count of mutant colonies or reads, from a clone whose odds are at least ``low``.
 
-    The count's own odds are ``gain`` times the progenitors', among the share ``full`` of it that
-    can be mutant at all.
+    The sampled cells have ``gain`` times the progenitors' odds of being mutant, and a mutant cell
+    gives the share ``full`` of mutant counts. With probability ``second_copy``, that share is
+    instead anywhere up to twice as large.
 
     The clone's size follows the difference of two geometric laws. The binomial is averaged over
     a geometric law once, as a function of its rate, and looked up from then on.
@@ -71,12 +72,29 @@ class Counts:
     low: float
     gain: float = 1.0
     full: float = 1.0
+    second_copy: float = 0.0
+
+    def log_given(self, odds: Floats) -> Floats:
+        """Return the log-probability of the count, by the odds of a sampled cell being mutant."""
+        k, m = self.mutant, self.total
+        choices = gammaln(m + 1) - gammaln(k + 1) - gammaln(m - k + 1)
+        others = (m - k) * np.log1p((1 - self.full) * odds)
+        binomial = choices + k * np.log(self.full * odds) + others - m * np.log1p(odds)
+        if not self.second_copy:
+            return binomial
+        one = self.full * (odds / (1 + odds))
+        two = (betainc(k + 1, m - k + 1, 2 * one) - betainc(k + 1, m - k + 1, one)) / one / (m + 1)
+        with np.errstate(divide="ignore"):
+            doubled = np.log(self.second_copy * np.maximum(two, 0))
+        return np.logaddexp(np.log1p(-self.second_copy) + binomial, doubled)
 
     def log_probability(self, clone: SurvivingClone, scale: Any, years: Any) -> Floats:
         alive, stop = line_law(clone.birth, clone.death, years)
         first = _first_cell_above(self.low, scale)
-        main, correction = (self._log_average(p, first, scale) for p in (stop, alive))
-        q = clone.extinction
+        main, q = self._log_average(stop, first, scale), clone.extinction
+        if self.mutant > max(30, self.total / 4):  # the second law is of clones too small for this
+            return main + np.log(alive / (1 - q))
+        correction = self._log_average(alive, first, scale)
         share = np.exp(np.minimum(correction - main + np.log(stop / alive), 0.0))
         return main + np.log(alive * (1 - q * share) / (1 - q))
 
@@ -94,10 +112,7 @@ class Counts:
         step = np.clip(1.3 / np.sqrt(k + 1), 0.005, 0.4)
         largest = np.log(m) + 25 / (m - k - 1) if k < m - 1 and self.full == 1 else 45
         log_excess = np.arange(-_LOG_RATES[-1] - 14, largest, step)
-        odds = self.gain * (self.low + np.exp(log_excess))
-        choices = gammaln(m + 1) - gammaln(k + 1) - gammaln(m - k + 1)
-        others = (m - k) * np.log1p((1 - self.full) * odds)
-        binomial = choices + k * np.log(self.full * odds) + others - m * np.log1p(odds)
+        binomial = self.log_given(self.gain * (self.low + np.exp(log_excess)))
         scaled = _LOG_RATES[:, None] + log_excess
         terms = scaled - np.outer(np.exp(_LOG_RATES), np.exp(log_excess)) + binomial
         peak = terms.max(axis=1)

@@ -10,7 +10,6 @@ import pandas as pd
 from hemaclone import io
 from hemaclone.io import common
 from hemaclone.io.cells import Column
-from hemaclone.io.variants.fields import DEPTH
 from hemaclone.mpn.drivers import RESULTS, check_other_columns, keep_carriers, names_driver
 from hemaclone.text import key, words
 
@@ -36,7 +35,7 @@ _VAF = replace(
     ],
     fallbacks=[f"{driver} %" for driver in _DRIVERS],
 )
-_DEPTH = replace(DEPTH, whole=False)  # some tables give a mean
+_DEPTH = replace(io.variant_fields.DEPTH, whole=False)  # some tables give a mean
 _MEASUREMENTS = ((_MUTANT, _TOTAL), (_CLONAL_FRACTION,), (_VAF,))  # the most informative first
 _FIELDS = (
     common.PERSON,

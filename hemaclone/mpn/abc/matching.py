@@ -7,11 +7,11 @@ Those patients are matched to a fraction drawn afresh from their measurement's l
 """
 
 import numpy as np
-from scipy.special import betainc, betaincinv
 
 from hemaclone.birth_death import Floats
 from hemaclone.mpn.abc import kernels
 from hemaclone.mpn.likelihood import Likelihood, check_switch
+from hemaclone.mpn.observations import Counts
 from hemaclone.uncertainty import midpoints
 
 _LEVELS = midpoints(np.linspace(0, 1, 2049))
@@ -70,9 +70,9 @@ class Matcher:
     def _gaps(self, index: int) -> Floats:
         """Return quantiles of how far a patient's true share may lie from its end of the scale."""
         likelihood, value = self.likelihood, self.likelihood.values[index]
-        if likelihood.blurred[index]:
-            reads = np.array([value, 1 - value]) * 0.25 / likelihood.noise[index] ** 2 + 1
-            return 1 - 2 * betaincinv(*reads, _LEVELS * betainc(*reads, 0.5))
+        if isinstance(seen := likelihood.observations[index], Counts):
+            below = np.exp(seen.log_given(1 / _LEVELS - 1)).cumsum()
+            return _LEVELS[np.searchsorted(below, _LEVELS * below[-1])]
         return _LEVELS * max(likelihood.homozygous[index] * (1 - value), likelihood.resolution)
 
     def _targets(self, size: int, rng: np.random.Generator) -> Floats:
