@@ -88,7 +88,7 @@ def fit(*, file: Upload[Data[pd.DataFrame]], detection_vaf: float | None, k_m: f
             f"in every patient is {probability(posterior.p_fetal)} "
             f"(Bayes factor {posterior.bayes_factor:.2g})."
         ),
-        source=data.source,
+        source=" ".join([data.source, *posterior.likelihood.notes]),
         cautions=posterior.doubts,
         reading=data.reading,
         figures={
@@ -149,8 +149,8 @@ def tabs() -> tuple[ui.Tab, ui.Tab]:
     inputs = {
         "file": Chooser(
             "Your patients",
-            "A row each, with age in years and one of: vaf, clonal_fraction, or mutant and total "
-            "colonies. CSV or Excel.",
+            "A row each, with age in years and one of: vaf (with depth, if known), "
+            "clonal_fraction, or mutant and total colonies. CSV or Excel.",
             reader=_read,
             template=TEMPLATE,
             limit=UPLOAD_LIMIT,

@@ -10,21 +10,21 @@ _VARIANT_TABLES = {"bolton2020": bolton2020, "watson2020": watson2020}
 
 
 def jak2_carriers(cohort: str) -> pd.DataFrame:
-    """Load a cohort's heterozygous carriers of JAK2 V617F (real data), ready for ``mpn.fit``.
+    """Load a cohort's carriers of JAK2 V617F (real data), ready for ``mpn.fit``.
 
     Parameters
     ----------
     cohort
-        ``"williams2022"`` (5 MPN patients), ``"bolton2020"`` (69 people with solid tumours) or
-        ``"watson2020"`` (41 people with no blood cancer).
+        ``"williams2022"`` (5 MPN patients), ``"bolton2020"`` (74 people with solid tumours) or
+        ``"watson2020"`` (42 people with no blood cancer).
 
     Returns
     -------
     DataFrame
         ``person`` and ``age``, with ``mutant``, ``total`` and ``background`` for Williams, or
         ``vaf``, ``study`` and ``detection_limit`` for the others. Watson's people are numbered
-        by their row. Carriers with no age, or with a VAF above 0.5, which a heterozygous clone
-        cannot reach, are left out; ``attrs["left_out"]`` counts them by reason.
+        by their row. Carriers with no age, and Williams's patients with other changes to JAK2,
+        are left out; ``attrs["left_out"]`` counts them by reason.
     """
     if cohort == "williams2022":
         carriers = williams2022()
@@ -41,9 +41,8 @@ def jak2_carriers(cohort: str) -> pd.DataFrame:
     found = variants[(variants["gene"] == "JAK2") & (variants["variant"] == "V617F")]
     if "person" not in found:
         found = found.assign(person=[f"row {index + 1}" for index in found.index])
-    dated = found[found["age"].notna()]
-    carriers = dated.loc[dated["vaf"] <= 0.5, ["person", "age", "vaf", "study", "detection_limit"]]
+    carriers = found.loc[found["age"].notna(), ["person", "age", "vaf", "study", "detection_limit"]]
     carriers = carriers.reset_index(drop=True)
-    left_out = {"no age": len(found) - len(dated), "VAF above 0.5": len(dated) - len(carriers)}
-    carriers.attrs["left_out"] = {reason: count for reason, count in left_out.items() if count}
+    undated = len(found) - len(carriers)
+    carriers.attrs["left_out"] = {"no age": undated} if undated else {}
     return carriers

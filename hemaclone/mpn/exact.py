@@ -23,6 +23,7 @@ DEFAULT_PRIOR = Prior()
 # Rank-1 lattices, which fill the unit cube evenly with few points: (size, generator).
 _LATTICES = {False: (307, (1, 63, 160)), True: (55, (1, 1, 34))}
 _CROWDED = 8  # times the prior's share, in the outer twentieth of its range
+_IMPOSSIBLE = -60  # one patient's log-likelihood; the largest clone a float can hold has about -40
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -154,6 +155,12 @@ def _doubts(posterior: ExactPosterior) -> tuple[str, ...]:
         doubts.append(
             "The quadrature did not reach its usual accuracy, which happens when the patients "
             "are very unlikely under the model. Check the units of age and fraction."
+        )
+    by_patient = posterior.likelihood.by_patient(posterior.draws(1, rng=0))[0]
+    if by_patient.min() < _IMPOSSIBLE:
+        doubts.append(
+            f"The patient {posterior.likelihood.who(int(by_patient.argmin()))} is all but "
+            "impossible under the fit, and may have forced it. Check their age and measurement."
         )
     for name in ("delta", "mean_onset"):
         low, high = posterior.prior.bounds(name)

@@ -177,18 +177,20 @@ class Likelihood:
             [integral(age, seen) - integral.found(age) for age, seen in patients]
         )
 
+    def who(self, index: int) -> str:
+        """Return a patient's name, or else their age."""
+        if "person" in self.patients:
+            return repr(self.patients["person"].iloc[index])
+        return f"aged {self.ages[index]:g}"
+
     def _refuse_undetectable(self) -> None:
         odds = self.to_odds(self.values)
         below = np.flatnonzero((odds > 0) & (odds < self.detection_odds * (1 - 1e-9)))
         if len(below):
-            first = below[0]
-            who = f"aged {self.ages[first]:g}"
-            if "person" in self.patients:
-                who = repr(self.patients["person"].iloc[first])
             raise InputError(
-                f"The patient {who} has {self.measure} {self.values[first]:g}, which an assay with "
-                f"a detection limit of VAF {self.detection_vaf:g} could not have found "
-                f"({len(below)} in all). Lower the limit, or leave those patients out."
+                f"The patient {self.who(below[0])} has {self.measure} {self.values[below[0]]:g}, "
+                f"which an assay with a detection limit of VAF {self.detection_vaf:g} could not "
+                f"have found ({len(below)} in all). Lower the limit, or leave those patients out."
             )
 
 

@@ -73,7 +73,8 @@ def simulate(
     ages
         The range over which ages at sampling are uniform.
     measure
-        ``"clonal_fraction"``, ``"vaf"``, or ``"colonies"`` for binomial counts.
+        ``"clonal_fraction"``, ``"vaf"``, or ``"colonies"`` for binomial counts. VAFs have no
+        read noise, which ``depth=np.inf`` tells `fit`.
     colonies
         The number genotyped per patient, when counting.
     detection_vaf

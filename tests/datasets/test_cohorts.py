@@ -70,8 +70,8 @@ def test_watson_has_missing_ages_and_a_limit_for_each_study():
     ("cohort", "size", "left_out"),
     [
         ("williams2022", 5, {"9p changes or exon 12": 5}),
-        ("bolton2020", 69, {"VAF above 0.5": 5}),
-        ("watson2020", 41, {"no age": 41, "VAF above 0.5": 1}),
+        ("bolton2020", 74, {}),
+        ("watson2020", 42, {"no age": 41}),
     ],
 )
 def test_every_jak2_carrier_is_ready_to_fit_or_counted(cohort, size, left_out):

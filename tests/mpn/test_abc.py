@@ -44,6 +44,8 @@ def assert_mean(values, weights, expected):
             TWO, {"prior": mpn.Prior(p_fetal=0), "switch": None}, id="no fetal, no switch"
         ),
         pytest.param({"age": [40, 62], "vaf": [0.1, 0.3]}, {"k_m": 20}, id="VAFs"),
+        pytest.param({"age": [38, 33], "vaf": [0.51, 0.2]}, {"depth": 200}, id="read noise"),
+        pytest.param({"age": [36, 33], "vaf": [0.7, 0.2]}, {}, id="homozygous"),
         pytest.param({"age": [50, 58], "mutant": [2, 3], "total": [6, 6]}, {}, id="colonies"),
         pytest.param(
             {"age": [40, 70], "clonal_fraction": [0, 1]}, {"resolution": 0.1}, id="none and all"
@@ -118,6 +120,12 @@ def test_estimates_that_are_still_moving_are_doubted():
     assert mpn.fit_abc(one, tolerances=0.02, rng=0, progress=False).doubts == ()
 
 
+def test_two_full_clones_are_doubted():
+    patients = pd.DataFrame({"age": [35, 62], "vaf": [0.7, 0.48]})
+    with pytest.warns(DoubtfulResultWarning, match="clones of 2 patients may be full"):
+        mpn.fit_abc(patients, **QUICK)
+
+
 def test_progress_bar_shows_unless_turned_off(capsys):
     mpn.fit_abc(TWO, **QUICK)
     assert capsys.readouterr().err == ""
@@ -170,6 +178,18 @@ def test_checkpoint_of_another_run_is_refused_and_kept(tmp_path, change):
     with pytest.raises(io.InputError, match=f"different {next(iter(change))}"):
         mpn.fit_abc(**options | change)
     assert file.read_bytes() == before
+
+
+def test_checkpoint_knows_its_depth_but_one_without_any_carries_on(tmp_path):
+    file = tmp_path / "run.json"
+    options = QUICK | {"patients": pd.DataFrame({"age": [60], "vaf": [0.48]}), "checkpoint": file}
+    first = mpn.fit_abc(**options)
+    with pytest.raises(io.InputError, match="different depth"):
+        mpn.fit_abc(**options, depth=100)
+    content = json.loads(file.read_text())
+    del content["settings"]["depth"]
+    file.write_text(json.dumps(content))
+    assert_same(mpn.fit_abc(**options), first)
 
 
 @pytest.mark.parametrize("content", [b"age,vaf\n50,0.1\n", b"[1]", b"{}", b"\x80\xff"])

@@ -29,7 +29,7 @@ def test_recovery_does_not_depend_on_threads():
 def large(request):
     measure, limit = request.param
     patients = mpn.simulate(mpn.JAK2, 300, measure=measure, detection_vaf=limit, rng=2)
-    return patients, mpn.fit(patients, detection_vaf=limit)
+    return patients, mpn.fit(patients, detection_vaf=limit, depth=np.inf)
 
 
 def test_onset_intervals_hold_the_true_onsets(large):
@@ -46,6 +46,26 @@ def test_leave_one_out_is_calibrated_when_the_model_is_true(large):
     assert table["percentile"].mean() == pytest.approx(0.5, abs=0.04)
     if "vaf" in table:
         assert stats.kstest(table["percentile"], "uniform").pvalue > 0.01
+
+
+def test_onsets_and_leave_one_out_allow_for_read_noise():
+    patients = mpn.simulate(mpn.CALR, 300, measure="vaf", rng=0)
+    patients["vaf"] = np.random.default_rng(0).binomial(2000, patients["vaf"]) / 2000
+    posterior = mpn.fit(patients, depth=2000)
+    onsets, table = mpn.onset_ages(posterior), mpn.leave_one_out(posterior)
+    covered = patients["true_onset"].between(onsets["lower"], onsets["upper"])
+    assert covered.mean() == pytest.approx(0.9, abs=0.055)
+    assert (table["vaf"] > 0.5).mean() > 0.15
+    assert (table["vaf"] > table["upper"]).mean() == pytest.approx(0.05, abs=3 * 0.0126)
+    assert stats.kstest(table["percentile"], "uniform").pvalue > 0.01
+
+
+def test_a_homozygous_patient_is_an_outlier_only_if_too_young_for_such_a_clone():
+    homozygous = pd.DataFrame({"age": [12, 75], "vaf": 0.8})
+    patients = mpn.simulate(mpn.JAK2, 10, measure="vaf", rng=0)[["age", "vaf"]]
+    table = mpn.leave_one_out(mpn.fit(pd.concat([homozygous, patients], ignore_index=True)))
+    assert table["inside"][:2].tolist() == [False, True]
+    assert table["percentile"][0] > 0.999 > 0.9 > table["percentile"][1] > 0.5
 
 
 def test_reweighting_agrees_with_refitting(monkeypatch):

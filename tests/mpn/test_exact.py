@@ -1,4 +1,5 @@
 import warnings
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -8,6 +9,9 @@ from hypothesis import strategies as st
 from scipy import stats
 
 from hemaclone import datasets, io, mpn
+from hemaclone.mpn.exact import exact_posterior
+from hemaclone.mpn.likelihood import Likelihood
+from hemaclone.mpn.observations import Between, Counts, Exactly
 from hemaclone.uncertainty import DoubtfulResultWarning, midpoints
 
 FIVE = pd.DataFrame(
@@ -166,31 +170,127 @@ def test_real_colony_counts_agree_with_their_fractions(data_dir):
     assert binomial["mean"].tolist() == pytest.approx(exact["mean"].tolist(), rel=0.03)
 
 
-def brute_force(likelihood, prior):
-    """The log evidence and the means for onset after birth, on one even grid with no spline."""
-    limits = map(prior.bounds, ["delta", "q", "mean_onset"])
-    edges = [np.linspace(*ends, n) for ends, n in zip(limits, [117, 61, 101], strict=True)]
+def test_read_noise_above_a_half_leaves_a_calr_cohort_its_onset():
+    patients = mpn.simulate(mpn.CALR, 200, measure="vaf", rng=1)
+    patients["vaf"] = np.random.default_rng(0).binomial(500, patients["vaf"]) / 500
+    posterior = mpn.fit(patients)
+    assert len(posterior.patients) == 200
+    assert "read noise was allowed for (with a depth of 500" in repr(posterior)
+    for name in ("delta", "mean_onset"):
+        _, lower, upper = posterior.summary.loc[name]
+        assert lower < getattr(mpn.CALR, name) < upper
+
+
+def test_intervals_cover_the_truth_through_read_noise():
+    covered, cohorts = [], 150
+    for rng in map(np.random.default_rng, range(cohorts)):
+        truth = AFTER_BIRTH.sample(1, rng=rng).iloc[0]
+        patients = mpn.simulate(mpn.Model(*truth), 15, measure="vaf", rng=rng)
+        patients["vaf"] = rng.binomial(500, patients["vaf"]) / 500
+        summary = exact_posterior(Likelihood(patients), AFTER_BIRTH).summary
+        covered.append(truth.between(summary["lower"], summary["upper"]))
+    assert np.mean(covered, axis=0) == pytest.approx(0.9, abs=3 * np.sqrt(0.09 / cohorts))
+
+
+def summed_over_sizes(likelihood, delta, q, mean_onset):
+    """The likelihood of VAFs on a grid, by plain sums over onsets and sizes.
+
+    It takes from the library only how each VAF is read: as a size, a range or a count of reads.
+    """
+    delta, q = delta[:, None, None, None], q[:, None, None]
+    scale = 100_000 / (1 - delta)
+    total = 0
+    for age, seen in zip(likelihood.ages, likelihood.observations, strict=True):
+        edges = age * (1 - np.cos(np.linspace(0, np.pi, 81))) / 2
+        weights = -np.diff(np.exp(-edges[:, None] / mean_onset), axis=0)
+        e = np.exp(-365.25 / 30 * delta * (age - midpoints(edges))[:, None])
+        stop = (1 - q) * e / (1 - q * e)
+
+        def density(odds, e=e, stop=stop):
+            cells = np.maximum(odds * scale, 1)
+            return (
+                scale * stop * np.exp((cells - 1) * np.log1p(-stop)) * (1 - q**cells) / (1 - q * e)
+            )
+
+        def within(low, high=np.inf, chance=np.ones_like, density=density):
+            bounds = np.geomspace(max(low, 0.5e-5), min(high, 1e3), 61)
+            odds = np.sqrt(bounds[1:] * bounds[:-1])
+            inside = (density(odds) * odds * chance(odds)).sum(axis=-1) * np.log(odds[1] / odds[0])
+            return inside + (high > 1e3) * chance(np.array(1e3)) * beyond(1e3)
+
+        def beyond(odds, e=e, stop=stop):
+            return (np.exp(odds * scale * np.log1p(-stop)) / (1 - q * e))[..., 0]
+
+        match seen:
+            case Exactly(odds):
+                terms = density(odds)[..., 0]
+            case Between(low, high):
+                terms = within(low, high)
+            case Counts():
+                terms = within(0.01, chance=lambda x, s=seen: np.exp(s.log_given(7.5 * x)))
+        limit = likelihood.detection_odds
+        found = within(limit) @ weights if limit else weights.sum(axis=0)
+        with np.errstate(divide="ignore"):
+            total += np.log(terms @ weights) - np.log(found + 1e-300)
+    return total
+
+
+def brute_force(log_likelihood, prior, cells):
+    """The log evidence and the means for onset after birth, on one fixed grid with no spline."""
+    edges = [
+        np.geomspace(*prior.bounds("delta"), cells[0] + 1),
+        1 - np.geomspace(*1 - np.array(prior.bounds("q")), cells[1] + 1),
+        prior.bounds("mean_onset")[1] * np.linspace(0, 1, cells[2] + 1) ** 2,
+    ]
     axes = [midpoints(each) for each in edges]
     mass = prior.growth_mass(*edges[:2])[:, :, None] * prior.onset_mass(edges[2])
-    logs = likelihood.on_grid(*axes)
-    mass *= np.exp(logs - logs.max())
+    logs = log_likelihood(*axes)
+    peak = logs.max(where=mass > 0, initial=-np.inf)
+    mass *= np.exp(np.minimum(logs - peak, 0))
     means = [np.average(each, weights=mass) for each in np.meshgrid(*axes, indexing="ij")]
-    return logs.max() + np.log(mass.sum()), means
+    return peak + np.log(mass.sum()), means
+
+
+def extreme_cohort(seed, ages):
+    rng, size = np.random.default_rng(seed), 1 + seed % 4
+    vafs = rng.choice([0, 0, 0, 0.001, 0.02, 0.2, 0.45, 0.499, 0.5, 0.505, 0.6, 1], size)
+    return pd.DataFrame({"age": rng.choice(ages, size) * rng.uniform(0.9, 1, size), "vaf": vafs})
+
+
+def assert_matches(posterior, evidence, means):
+    summary = posterior.summary
+    assert posterior.after_birth.converged
+    assert posterior.after_birth.log_evidence == pytest.approx(evidence, abs=0.05)
+    assert (abs(summary["mean"] - means) < 0.02 * (summary["upper"] - summary["lower"])).all()
+
+
+@pytest.mark.filterwarnings("ignore::hemaclone.uncertainty.DoubtfulResultWarning")
+@pytest.mark.parametrize("seed", range(40))
+def test_tiny_and_extreme_cohorts_match_brute_force(seed):
+    patients = extreme_cohort(seed, [1, 5, 15, 30, 55, 80, 110])
+    options = [{}, {"detection_vaf": 0.001}, {"switch": 200}, {"depth": 30}, {"depth": np.inf}]
+    posterior = mpn.fit(patients, prior=AFTER_BIRTH, **options[seed % 5])
+    evidence, means = brute_force(posterior.likelihood.on_grid, AFTER_BIRTH, (200, 60, 100))
+    if evidence > -60:
+        assert_matches(posterior, evidence, means)
+    else:  # such as an infant with a full clone, whose posterior is a point that no grid resolves
+        assert posterior.doubts
+
+
+@pytest.mark.parametrize("options", [{"switch": 200}, {"depth": 100}])
+def test_an_impossible_patient_is_named(options):
+    patients = pd.DataFrame({"person": ["A", "B"], "age": [60, 1], "vaf": [0.2, 0.5]})
+    with warnings.catch_warnings(action="ignore", category=DoubtfulResultWarning):
+        assert "'B' is all but impossible" in repr(mpn.fit(patients, **options))
 
 
 @pytest.mark.filterwarnings("ignore::hemaclone.uncertainty.DoubtfulResultWarning")
 @pytest.mark.parametrize("seed", range(12))
-def test_tiny_and_extreme_cohorts_match_brute_force(seed):
-    rng = np.random.default_rng(seed)
-    size = 1 + seed % 3
-    vafs = [0, *rng.choice([0, 0.001, 0.2, 0.45, 0.5], size - 1)]
-    patients = pd.DataFrame({"age": rng.uniform(30, 90, size), "vaf": np.array(vafs, float)})
-    options = [{}, {"detection_vaf": 0.001}, {}, {"switch": 200}][seed % 4]
-    posterior = mpn.fit(patients, prior=AFTER_BIRTH, **options)
-    evidence, means = brute_force(posterior.likelihood, AFTER_BIRTH)
-    summary = posterior.summary
-    assert posterior.after_birth.log_evidence == pytest.approx(evidence, abs=0.05)
-    assert (abs(summary["mean"] - means) < 0.02 * (summary["upper"] - summary["lower"])).all()
+def test_tiny_and_extreme_cohorts_match_plain_sums_over_sizes(seed):
+    patients = extreme_cohort(seed, [20, 30, 55, 80, 110])
+    posterior = mpn.fit(patients, prior=AFTER_BIRTH, detection_vaf=[None, None, 0.001][seed % 3])
+    summed = partial(summed_over_sizes, posterior.likelihood)
+    assert_matches(posterior, *brute_force(summed, AFTER_BIRTH, (60, 24, 60)))
 
 
 @pytest.mark.filterwarnings("ignore::hemaclone.uncertainty.DoubtfulResultWarning")

@@ -58,7 +58,9 @@ def test_fractions_and_vafs(parameters, age, fraction):
     assert ours(patient, parameters, conditioned=False) == pytest.approx(np.log(density), abs=2e-3)
     assert ours(patient, parameters) == pytest.approx(np.log(density / carrier), abs=2e-3)
     vaf = 0.5 * K_M * cells / (K_M * cells + scale)
-    assert ours({"age": age, "vaf": vaf}, parameters) == pytest.approx(ours(patient, parameters))
+    assert ours({"age": age, "vaf": vaf}, parameters, depth=np.inf) == pytest.approx(
+        ours(patient, parameters)
+    )
 
 
 @pytest.mark.parametrize("parameters", MODELS)
@@ -79,6 +81,42 @@ def test_colony_counts(parameters, mutant, limit):
     found = ours({"age": 50, "mutant": mutant, "total": 70}, parameters, detection_vaf=limit)
     # The likelihood does not round the limit, about 113 cells here, to a whole cell.
     assert found == pytest.approx(expected, abs=0.01 if limit else 0.003)
+
+
+@pytest.mark.parametrize("parameters", MODELS)
+@pytest.mark.parametrize(("mutant", "depth"), [(108, 256), (128, 256), (140, 256), (2032, 4096)])
+@pytest.mark.parametrize("homozygous", [0, 1])
+def test_reads_near_a_half(parameters, mutant, depth, homozygous):
+    delta, q, mean_onset = parameters
+    vaf = 0.5 * K_M * CELLS / (K_M * CELLS + POOL / (1 - delta))
+    doubled = 1 + np.linspace(0.001, 0.999, 500)[:, None]
+    one, two = (stats.binom.pmf(mutant, depth, vaf * copies) for copies in (1, doubled))
+    reads = one + homozygous / 2 * (two.mean(axis=0) - one)
+    expected = over_onset(lambda t: summed(law(delta, q, t)(CELLS) * reads), 70, mean_onset)
+
+    patients = pd.DataFrame({"age": 70, "vaf": [mutant / depth] + [0.9] * homozygous})
+    likelihood = Likelihood(
+        patients.assign(depth=depth), mpn.Constants(pool_size=POOL), conditioned=False
+    )
+    found = likelihood.by_patient(mpn.Model(*parameters).points)[0, 0]
+    assert found == pytest.approx(np.log(expected), abs=0.003)
+
+
+@pytest.mark.parametrize("parameters", MODELS)
+def test_a_homozygous_clone_fills_at_least_its_vaf_of_the_blood(parameters):
+    delta, q, mean_onset = parameters
+    blood = K_M * CELLS / (K_M * CELLS + POOL / (1 - delta))
+    expected = over_onset(lambda t: summed(law(delta, q, t)(CELLS) * (blood > 0.7)), 70, mean_onset)
+    found = ours({"age": 70, "vaf": 0.7}, parameters, conditioned=False)
+    assert found == pytest.approx(np.log(expected), abs=0.01)
+
+
+def test_depth_decides_what_is_clearly_above_a_half():
+    patients = pd.DataFrame({"age": 60, "vaf": 0.56, "depth": [100, 5000, np.nan]})
+    assert Likelihood(patients).homozygous.tolist() == [False, True, False]
+    assert Likelihood(patients, depth=5000).homozygous.tolist() == [False, True, True]
+    with pytest.raises(ValueError, match="depth must be at least 1"):
+        Likelihood(patients, depth=0)
 
 
 @pytest.mark.parametrize("parameters", MODELS)

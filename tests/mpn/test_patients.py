@@ -21,7 +21,8 @@ def asked(text):
 @pytest.mark.parametrize(
     ("text", "expected"),
     [
-        ("Age,VAF\n61,0\n70,0.5", {"age": [61.0, 70.0], "vaf": [0, 0.5]}),
+        ("Age,VAF\n61,0\n70,0.505", {"age": [61.0, 70.0], "vaf": [0, 0.505]}),
+        ("age,vaf,DP\n61,0.9,80.5", {"age": [61.0], "vaf": [0.9], "depth": [80.5]}),
         ("age,JAK2 V617F allele burden (%)\n61,12", {"age": [61.0], "vaf": [0.12]}),
         ("age,vaf,CF\n61,9,1\n70,x,0.2", {"age": [61.0, 70.0], "clonal_fraction": [1.0, 0.2]}),
         (
@@ -55,7 +56,6 @@ def test_columns_can_choose_the_measurement_and_units_its_scale():
         ("age,mutant,total\n61,9,8", "row 2, column 'mutant': '9' is more than the total"),
         ("dob,sample date,vaf\n2020-01-01,1960-01-01,0.1", "row 2.*before the date of birth"),
         ("age,vaf\n", "no rows"),
-        ("age,vaf\n61,0.9", "no usable rows.*homozygous"),
         ("id,vaf\nP1,0.1", "no column for age"),
         ("id,age\nP1,61", "no column for the clone's size"),
         ("age,mutant\n61,3", "no column for total"),
@@ -80,13 +80,13 @@ def test_the_limit():
 @pytest.mark.filterwarnings("error")
 def test_rows_are_set_aside_with_reasons_and_reading_again_changes_nothing():
     rows = ["A,70,0.3", "A,61,0.1", "B,,0.2", "B,50,0.2", "C,55,", "D,60,0.8", "D,65,0.4"]
-    with pytest.warns(io.SetAsideWarning, match="homozygous"):
+    with pytest.warns(io.SetAsideWarning, match="the same person"):
         patients = read("\n".join(["person,age,vaf", *rows, ",40,0.1", ",41,0.1"]))
-    assert patients["age"].tolist() == [61, 50, 40, 41]
+    assert patients["age"].tolist() == [61, 50, 60, 40, 41]
     assert isinstance(patients.index, pd.RangeIndex)
     reasons = io.reading(patients).set_aside.sort_values("row")
-    assert reasons["row"].tolist() == [2, 4, 6, 7, 8]
-    starts = ["the same person", "no age", "no measurement", "VAF above 0.5", "the same person"]
+    assert reasons["row"].tolist() == [2, 4, 6, 8]
+    starts = ["the same person", "no age", "no measurement", "the same person"]
     assert all(map(str.startswith, reasons["reason"], starts, strict=True))
 
     again = read_patients(patients)
@@ -177,7 +177,6 @@ def test_the_age_at_diagnosis_stands_in_only_where_nothing_else_could():
 @pytest.mark.skipif("HEMACLONE_DATA" not in os.environ, reason="HEMACLONE_DATA is not set")
 def test_bolton_v617f_carriers():
     table = io.read_table(Path(os.environ["HEMACLONE_DATA"], "bolton2020/M_long.txt"))
-    with pytest.warns(io.SetAsideWarning, match="5 rows.*homozygous"):
-        patients = read_patients(table[table["AAchange"] == "p.V617F"])
-    assert len(patients) == 69
+    patients = read_patients(table[table["AAchange"] == "p.V617F"])
+    assert len(patients) == 74
     assert "M_long.txt" in str(io.reading(patients))

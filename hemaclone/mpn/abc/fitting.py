@@ -156,7 +156,7 @@ def fit_abc(
     -----
     DoubtfulResultWarning
         If a requested tolerance was not reached, the estimates were still moving as the tolerance
-        fell, or a few particles hold most of the weight.
+        fell, a few particles hold most of the weight, or several patients' clones may be full.
 
     Examples
     --------
@@ -207,6 +207,11 @@ def fit_abc(
         )
     history = pd.DataFrame(run.history).rename_axis("generation")
     doubts = _doubts(run.last, history, plan, budget)
+    if (full := (likelihood.blurred | (likelihood.values >= likelihood.full)).sum()) > 1:
+        doubts += (
+            f"The clones of {full} patients may be full. Matching cannot tell such clones apart, "
+            "which makes onset look too late at any affordable tolerance. Use mpn.fit.",
+        )
     for doubt in doubts:
         warnings.warn(doubt, DoubtfulResultWarning, stacklevel=2)
     return ABCPosterior(

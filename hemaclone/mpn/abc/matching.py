@@ -2,8 +2,8 @@
 
 As the tolerance falls, a cohort is accepted through one of n! equally likely matchings, and the
 chance that two of them succeed at once vanishes. Acceptance is then proportional to the
-likelihood. This needs a continuous measurement, which counts and the ends of the scale are not.
-Those patients are matched to a fraction drawn afresh from their measurement's likelihood.
+likelihood. This needs a continuous measurement, which counts, VAFs near or above 0.5 and the ends
+of the scale are not. Those patients are matched to a fraction drawn afresh from their likelihood.
 """
 
 import numpy as np
@@ -81,7 +81,8 @@ class Matcher:
             return self.shares[None]
         if self.colonies is None:
             targets = np.tile(self.shares, (size, 1))
-            spread = self.gaps[range(len(ends)), rng.integers(len(_LEVELS), size=(size, len(ends)))]
+            levels = rng.uniform(0, len(_LEVELS), (size, len(ends))).astype(int)
+            spread = self.gaps[range(len(ends)), levels]
         else:
             mutant = self.shares * self.colonies
             targets = rng.beta(mutant + 1, self.colonies - mutant + 1, (size, len(mutant)))
