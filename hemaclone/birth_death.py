@@ -117,20 +117,24 @@ class Clone:
         """The probability that the line of one cell ever dies out."""
         return np.minimum(self.death / self.birth, 1.0)
 
+    def line(self, years: Any) -> tuple[Any, Any]:
+        """Return `line_law` at this clone's rates."""
+        return line_law(self.birth, self.death, years)
+
     def mean(self, years: Any) -> Floats:
         """Return the expected number of cells."""
         return np.exp(self.growth * years)
 
     def log_pmf(self, cells: Any, years: Any) -> Floats:
         """Return log P(N = ``cells``)."""
-        alive, stop = line_law(self.birth, self.death, years)
+        alive, stop = self.line(years)
         with np.errstate(divide="ignore"):
             extinct = np.log1p(-alive)
         return np.where(cells == 0, extinct, self.log_at_least(cells, years) + np.log(stop))
 
     def log_at_least(self, cells: Any, years: Any) -> Floats:
         """Return log P(N ≥ ``cells``)."""
-        alive, stop = line_law(self.birth, self.death, years)
+        alive, stop = self.line(years)
         return np.where(cells <= 0, 0.0, np.log(alive) + (cells - 1) * log_continue(stop))
 
     def pmf(self, cells: Any, years: Any) -> Floats:
@@ -201,24 +205,24 @@ class SurvivingClone(Clone):
             raise ValueError("Only a clone with birth above death can survive for ever.")
 
     def mean(self, years: Any) -> Floats:
-        alive, stop = line_law(self.birth, self.death, years)
+        alive, stop = self.line(years)
         return 1 / stop + 1 / alive - 1
 
     def log_pmf(self, cells: Any, years: Any) -> Floats:
-        alive, stop = line_law(self.birth, self.death, years)
+        alive, stop = self.line(years)
         with np.errstate(divide="ignore"):
             lasting = np.log((1 - self.extinction**cells) / (1 - self.extinction))
         return np.log(alive * stop) + (cells - 1) * log_continue(stop) + lasting
 
     def log_at_least(self, cells: Any, years: Any) -> Floats:
-        alive, stop = line_law(self.birth, self.death, years)
+        alive, stop = self.line(years)
         cells = np.maximum(cells, 1)
         lasting = (alive - self.extinction**cells * stop) / (1 - self.extinction)
         return np.minimum(np.log(lasting) + (cells - 1) * log_continue(stop), 0.0)
 
     def log_below(self, cells: Any, years: Any) -> Floats:
         """Return log P(N < ``cells``), which one minus `at_least` would lose in an old clone."""
-        alive, stop = line_law(self.birth, self.death, years)
+        alive, stop = self.line(years)
         q, steps = self.extinction, np.maximum(cells, 1) - 1
         passed = steps * log_continue(stop)
         below = -alive * np.expm1(passed) - q * stop * (1 - q**steps * np.exp(passed))

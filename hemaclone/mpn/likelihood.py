@@ -126,8 +126,8 @@ class Likelihood:
     def observations(self) -> list[Observation]:
         """What was measured in each patient."""
         # Where some large clones clearly have a second copy, as many near 0.5 may be hiding one.
-        large = max((self.homozygous | self.blurred).sum(), 1)
-        second_copy = min(round(self.homozygous.sum() / large, 1), 0.9)
+        large = int((self.homozygous | self.blurred).sum()) or 1
+        second_copy = min(round(int(self.homozygous.sum()) / large, 1), 0.9)
         return [self._observe(index, second_copy) for index in range(len(self.ages))]
 
     def _observe(self, index: int, second_copy: float) -> Observation:

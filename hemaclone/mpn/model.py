@@ -29,6 +29,18 @@ def largest_q(delta: Any) -> Any:
     return (1 - delta) / (1 + delta)
 
 
+@dataclass(frozen=True, eq=False)
+class _GrowingClone(SurvivingClone):
+    """Holds its growth ``rate``, which q does not affect, so one exponential serves every q."""
+
+    rate: Any
+
+    def line(self, years: Any) -> tuple[Any, Any]:
+        shrunk, q = np.exp(-np.minimum(self.rate * years, 600.0)), self.extinction
+        alive = (1 - q) / (1 - q * shrunk)
+        return alive, alive * shrunk
+
+
 @dataclass(frozen=True)
 class Constants:
     """What is assumed and not fitted, with the paper's equations 1-3.
@@ -58,7 +70,7 @@ class Constants:
     def clone(self, delta: Any, q: Any) -> SurvivingClone:
         """Return the birth-death process with rates α·p₂ and α·p₀."""
         birth = self.division_rate * delta / (1 - q)
-        return SurvivingClone(birth=birth, death=q * birth)
+        return _GrowingClone(birth, q * birth, self.division_rate * delta)
 
     def cells_per_odds(self, delta: Any) -> Any:
         """Return the number of mutated stem cells at which half the progenitors are mutant."""

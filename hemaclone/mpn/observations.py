@@ -13,7 +13,7 @@ import numpy as np
 from scipy.interpolate import CubicSpline
 from scipy.special import betainc, gammaln
 
-from hemaclone.birth_death import Floats, SurvivingClone, line_law, log_continue
+from hemaclone.birth_death import Floats, SurvivingClone, log_continue
 
 _LOG_RATES = np.arange(-40, 20.1, 0.25)
 _TABLE_STEP = 0.0125
@@ -89,7 +89,7 @@ class Counts:
         return np.logaddexp(np.log1p(-self.second_copy) + binomial, doubled)
 
     def log_probability(self, clone: SurvivingClone, scale: Any, years: Any) -> Floats:
-        alive, stop = line_law(clone.birth, clone.death, years)
+        alive, stop = clone.line(years)
         first = _first_cell_above(self.low, scale)
         main, q = self._log_average(stop, first, scale), clone.extinction
         if self.mutant > max(30, self.total / 4):  # the second law is of clones too small for this

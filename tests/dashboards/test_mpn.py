@@ -55,7 +55,7 @@ def test_without_the_cohort_the_example_is_labelled_simulated(fit, monkeypatch):
 
 
 def test_columns_units_and_limit_reach_the_fit(fit, choose):
-    fit.set(file=io.Upload("odd.csv", b"when,size\n408,20\n756,30\n444,8\n600,70\n"))
+    fit.set(file=io.Upload("odd.csv", b"when,size\n408,20\n756,30\n444,8\n600,\n480,70\n"))
     assert "odd.csv" in fit.error
     assert fit.result is None  # a bad file is never replaced by the example
 
@@ -63,7 +63,9 @@ def test_columns_units_and_limit_reach_the_fit(fit, choose):
     choose(fit, "file", {"Column for age": "when", "Unit of age": "months"})
     choose(fit, "file", {"Column for VAF": "size", "Unit of VAF": "percent"})
     fit.set(**options)
-    expected = mpn.fit(pd.DataFrame({"age": [34, 63, 37], "vaf": [0.2, 0.3, 0.08]}), **options)
+    patients = pd.DataFrame({"age": [34, 63, 37, 40], "vaf": [0.2, 0.3, 0.08, 0.7]})
+    expected = mpn.fit(patients, **options)
     estimates = fit.result.tables["Estimates with 90% intervals"]
     assert estimates.to_numpy() == pytest.approx(expected.summary.to_numpy())
     assert "row 5" in fit.result.reading.losses()[0]
+    assert "1 patient had a VAF clearly above 0.5" in fit.result.source

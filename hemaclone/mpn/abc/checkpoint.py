@@ -92,7 +92,7 @@ def load(path: str | os.PathLike[str], settings: dict[str, str]) -> Run | None:
         last = content["last"] and _generation(**content["last"])
         if {*map(tuple, content["history"])} != ({tuple(last.describe())} if last else set()):
             raise ValueError("The history does not match the last generation.")
-        earlier = {"depth": settings["depth"]} | content["settings"]  # older files have none
+        earlier = {"depth": settings.get("depth")} | content["settings"]  # older files have none
         changed = [name for name in settings if earlier[name] != settings[name]]
         return Run(content["seed"], content["history"], last), changed
 
