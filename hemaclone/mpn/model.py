@@ -14,6 +14,8 @@ DIVISION_RATE = 365.25 / 30
 POOL_SIZE = 100_000
 K_M = 7.5
 """An assumption: the paper's main text does not give its value."""
+DEPTH = 500
+"""The reads behind a VAF, where a table does not say."""
 PAPER_SWITCH = 2_000
 """The clone size from which the paper's hybrid model grows without noise."""
 
@@ -25,6 +27,18 @@ _CHUNK = 200_000  # numbers at a time, which stay in the processor's cache
 def largest_q(delta: Any) -> Any:
     """Return the largest q at which p₀ + p₂ ≤ 1."""
     return (1 - delta) / (1 + delta)
+
+
+@dataclass(frozen=True, eq=False)
+class _GrowingClone(SurvivingClone):
+    """Holds its growth ``rate``, which q does not affect, so one exponential serves every q."""
+
+    rate: Any
+
+    def line(self, years: Any) -> tuple[Any, Any]:
+        shrunk, q = np.exp(-np.minimum(self.rate * years, 600.0)), self.extinction
+        alive = (1 - q) / (1 - q * shrunk)
+        return alive, alive * shrunk
 
 
 @dataclass(frozen=True)
@@ -56,7 +70,7 @@ class Constants:
     def clone(self, delta: Any, q: Any) -> SurvivingClone:
         """Return the birth-death process with rates α·p₂ and α·p₀."""
         birth = self.division_rate * delta / (1 - q)
-        return SurvivingClone(birth=birth, death=q * birth)
+        return _GrowingClone(birth, q * birth, self.division_rate * delta)
 
     def cells_per_odds(self, delta: Any) -> Any:
         """Return the number of mutated stem cells at which half the progenitors are mutant."""

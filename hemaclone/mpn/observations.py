@@ -6,14 +6,14 @@ is the number of mutated stem cells per unit of odds.
 """
 
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Any
 
 import numpy as np
 from scipy.interpolate import CubicSpline
-from scipy.special import gammaln
+from scipy.special import betainc, gammaln
 
-from hemaclone.birth_death import Floats, SurvivingClone, line_law, log_continue
+from hemaclone.birth_death import Floats, SurvivingClone, log_continue
 
 _LOG_RATES = np.arange(-40, 20.1, 0.25)
 _TABLE_STEP = 0.0125
@@ -56,22 +56,45 @@ class Between:
 
 
 @dataclass(frozen=True)
-class Colonies:
-    """A binomial count of mutant colonies, from a clone whose odds are at least ``low``.
+class Counts:
+    """A binomial count of mutant colonies or reads, from a clone whose odds are at least ``low``.
+
+    The sampled cells have ``gain`` times the progenitors' odds of being mutant, and a mutant cell
+    gives the share ``full`` of mutant counts. With probability ``second_copy``, that share is
+    instead anywhere up to twice as large.
 
     The clone's size follows the difference of two geometric laws. The binomial is averaged over
     a geometric law once, as a function of its rate, and looked up from then on.
     """
 
-    mutant: int
-    total: int
+    mutant: float
+    total: float
     low: float
+    gain: float = 1.0
+    full: float = 1.0
+    second_copy: float = 0.0
+
+    def log_given(self, odds: Floats) -> Floats:
+        """Return the log-probability of the count, by the odds of a sampled cell being mutant."""
+        k, m = self.mutant, self.total
+        choices = gammaln(m + 1) - gammaln(k + 1) - gammaln(m - k + 1)
+        others = (m - k) * np.log1p((1 - self.full) * odds)
+        binomial = choices + k * np.log(self.full * odds) + others - m * np.log1p(odds)
+        if not self.second_copy:
+            return binomial
+        one = self.full * (odds / (1 + odds))
+        two = (betainc(k + 1, m - k + 1, 2 * one) - betainc(k + 1, m - k + 1, one)) / one / (m + 1)
+        with np.errstate(divide="ignore"):
+            doubled = np.log(self.second_copy * np.maximum(two, 0))
+        return np.logaddexp(np.log1p(-self.second_copy) + binomial, doubled)
 
     def log_probability(self, clone: SurvivingClone, scale: Any, years: Any) -> Floats:
-        alive, stop = line_law(clone.birth, clone.death, years)
+        alive, stop = clone.line(years)
         first = _first_cell_above(self.low, scale)
-        main, correction = (self._log_average(p, first, scale) for p in (stop, alive))
-        q = clone.extinction
+        main, q = self._log_average(stop, first, scale), clone.extinction
+        if self.mutant > max(30, self.total / 4):  # the second law is of clones too small for this
+            return main + np.log(alive / (1 - q))
+        correction = self._log_average(alive, first, scale)
         share = np.exp(np.minimum(correction - main + np.log(stop / alive), 0.0))
         return main + np.log(alive * (1 - q * share) / (1 - q))
 
@@ -86,14 +109,12 @@ class Colonies:
     def _table(self) -> tuple[Floats, Floats]:
         """Log E[binomial] where the odds exceed ``low`` by an exponential, by its log rate."""
         k, m = self.mutant, self.total
-        step = min(0.4, 0.9 / np.sqrt(k + 1))
-        largest = np.log(m) + 25 / (m - k - 1) if k < m - 1 else 45
+        step = np.clip(1.3 / np.sqrt(k + 1), 0.005, 0.4)
+        largest = np.log(m) + 25 / (m - k - 1) if k < m - 1 and self.full == 1 else 45
         log_excess = np.arange(-_LOG_RATES[-1] - 14, largest, step)
-        odds = self.low + np.exp(log_excess)
-        choices = gammaln(m + 1) - gammaln(k + 1) - gammaln(m - k + 1)
-        binomial = choices + k * np.log(odds) - m * np.log1p(odds)
+        binomial = self.log_given(self.gain * (self.low + np.exp(log_excess)))
         scaled = _LOG_RATES[:, None] + log_excess
-        terms = scaled - np.exp(scaled) + binomial
+        terms = scaled - np.outer(np.exp(_LOG_RATES), np.exp(log_excess)) + binomial
         peak = terms.max(axis=1)
         total = np.exp(np.maximum(terms - peak[:, None], -50)).sum(axis=1)
         spline = CubicSpline(_LOG_RATES, peak + np.log(total * step))
@@ -101,4 +122,7 @@ class Colonies:
         return values, np.diff(values)
 
 
-Observation = Exactly | Between | Colonies
+shared_counts = lru_cache(maxsize=512)(Counts)
+"""Makes `Counts`, so that equal ones share a table from patient to patient and fit to fit."""
+
+Observation = Exactly | Between | Counts
