@@ -10,7 +10,7 @@ import pandas as pd
 
 from hemaclone import io, parallel
 from hemaclone.fitness.engine import learning
-from hemaclone.fitness.engine.cohort import Cohort, beliefs_of
+from hemaclone.fitness.engine.cohort import Cohort
 from hemaclone.fitness.population import TYPICAL, Population
 from hemaclone.fitness.prior import Prior, pretrained
 from hemaclone.fitness.result import Result
@@ -102,8 +102,7 @@ def fit(
             families = cohort.learn(noise_too=learns)
         else:
             families = cohort.sample()
-        likelihoods = cohort.likelihoods([family.draws.gain for family in families])
-        beliefs = beliefs_of(cohort.prior, likelihoods, series.variants["group"])
+        genes, beliefs = cohort.beliefs()
     if not cohort.is_settled:
         doubts.append(
             "The noise had not settled, so intervals may be too narrow. Check the units of age "
@@ -117,7 +116,7 @@ def fit(
         series,
         tuple(zip(cohort.rows, families, strict=True)),
         cohort.clone_priors,
-        beliefs,
+        beliefs[genes.get_indexer(series.variants["group"].unique())],
         cohort.prior,
         fdr,
         pool_size,
@@ -135,7 +134,9 @@ def pool(studies: Mapping[str, Result], *, rng: parallel.Seed = 0) -> Prior:
     population = np.mean([result.prior.population for result in fits], axis=0)
     ages = np.concatenate([result.prior.ages for result in fits]).tolist()
     noise = learning.across_studies([result.prior.noise for result in fits])
-    prior = Prior(noise, Population(*population.tolist()), listed([*studies]), (min(ages), max(ages)))
+    prior = Prior(
+        noise, Population(*population.tolist()), listed([*studies]), (min(ages), max(ages))
+    )
     for result in fits:
         own = replace(prior, noise=result.prior.noise)
         prior = fit(result._series, prior=own, effort=2, rng=generator).prior

@@ -308,11 +308,16 @@ class Result(Displayed):
         -------
         The targets in their order, with the median ``vaf``, ``lower`` and ``upper``. These are
         missing, with a warning, for an earlier age or a variant that is unexplained or set aside.
+        Where a person's medians would overfill their likeliest tree, they are scaled to fit it.
         """
         asked = read_targets(targets)
         summary = np.full((len(asked), 3), np.nan)
-        for rows, draws in self._draws(asked, depth):
-            summary[rows] = np.quantile(draws, SUMMARY, axis=1).T
+        for rows, family, clones, draws in self._draws(asked, depth):
+            median, lower, upper = np.quantile(draws, SUMMARY, axis=1)
+            median *= Tree(family).squeeze(asked["age"].to_numpy()[rows])[
+                clones, np.arange(len(rows))
+            ]
+            summary[rows] = np.column_stack([np.maximum(median, lower), lower, upper])
         return asked[[*KEY, "age"]].join(pd.DataFrame(summary, columns=["vaf", "lower", "upper"]))
 
     def forecast_draws(self, targets: io.Source, *, depth: float | None = None) -> Floats:
@@ -322,12 +327,14 @@ class Result(Displayed):
         """
         asked = read_targets(targets)
         result = np.full((len(asked), DRAWS), np.nan)
-        for rows, draws in self._draws(asked, depth):
+        for rows, _, _, draws in self._draws(asked, depth):
             result[rows] = draws
         return result
 
-    def _draws(self, asked: pd.DataFrame, depth: float | None) -> Iterator[tuple[Integers, Floats]]:
-        """Yield the targets of each family, and their draws."""
+    def _draws(
+        self, asked: pd.DataFrame, depth: float | None
+    ) -> Iterator[tuple[Integers, Family, Integers, Floats]]:
+        """Yield the rows of each family's targets, the family, their clones and their draws."""
         variants, series = self._locate(asked), self._series
         usual = series.visits["depth"].to_numpy()[series.last[variants]] if depth is None else depth
         ages, depths = asked["age"].to_numpy(), np.where(asked["depth"] > 0, asked["depth"], usual)
@@ -337,7 +344,8 @@ class Result(Displayed):
         for home, rows in asked.groupby(np.where(variants < 0, -1, homes)).indices.items():
             if home >= 0:
                 family = self._families[home][1]
-                yield rows, family.measured_at(clones[rows], ages[rows], depths[rows])
+                draws = family.measured_at(clones[rows], ages[rows], depths[rows])
+                yield rows, family, clones[rows], draws
 
     def _locate(self, asked: pd.DataFrame) -> Integers:
         """Return each target's clone, or -1 with a warning where there can be no forecast."""
@@ -453,5 +461,5 @@ def _sceptical(p_growing: Floats, prior: Floats, most_odds: float) -> Floats:
 
 def _q_values(p_growing: pd.Series) -> pd.Series:
     """The expected share of false calls among the variants at least as probable as each."""
-    false = (1 - p_growing).sort_values()
+    false = (1 - p_growing).clip(lower=0).sort_values()
     return false.expanding().mean().groupby(false).transform("max")

@@ -20,12 +20,12 @@ _AGES = 40  # in a history, for each of before, during and after the visits
 class Tree:
     """Of the drawn trees, the one whose pairs are most probable, with same-clone variants joined.
 
-    ``names`` has one for each of the family's variants.
+    `rows` and `history` need the ``names`` of the family's variants, and the ``pool_size``.
     """
 
     family: Family
-    names: Sequence[str]
-    pool_size: float
+    names: Sequence[str] = ()
+    pool_size: float = np.nan
 
     @cached_property
     def _relations(self) -> np.ndarray:
@@ -46,6 +46,27 @@ class Tree:
             else:
                 clones.append((max(outer, default=0), [member]))
         return clones
+
+    @property
+    def _founders(self) -> list[int]:
+        return [0, *(members[0] for _, members in self._clones[1:])]
+
+    def _fitted(self, cells: Floats) -> Floats:
+        """Scale clones down to fit inside their parents, which draws do and medians may not."""
+        parents, cells = np.array([-1, *(parent for parent, _ in self._clones[1:])]), cells.copy()
+        for clone in range(len(cells)):
+            inner = parents == clone
+            cells[inner] *= np.minimum(cells[clone] / (cells[inner].sum(axis=0) + 1e-300), 1)
+        return cells
+
+    def squeeze(self, ages: Floats) -> Floats:
+        """Return the factor that fits each variant's median share into the tree at these ages."""
+        distinct, which = np.unique(ages, return_inverse=True)
+        medians = np.median(self.family.shares_at(distinct), axis=0)
+        factors, cells = np.ones(medians.shape), medians[self._founders]
+        for (_, members), factor in zip(self._clones, self._fitted(cells) / cells, strict=True):
+            factors[members] = factor
+        return factors[:, which]
 
     def rows(self) -> list[dict[str, object]]:
         """Return the rows of `Result.trees`."""
@@ -86,10 +107,9 @@ class Tree:
     def history(self, years: float) -> pd.DataFrame:
         """Return the table of `Result.history`."""
         table, visits = pd.DataFrame(self.rows()), self.family.readings.ages
-        parents, founders = table["parent"], [members[0] for _, members in self._clones[1:]]
         spans = np.linspace([visits[0], visits[-1]], [visits[-1], visits[-1] + years], _AGES)
         ages = np.union1d(visits, spans)
-        cells = np.median(self.family.shares_at(ages)[:, founders], axis=0)
+        cells = np.median(self.family.shares_at(ages)[:, self._founders[1:]], axis=0)
 
         # Before the first visit, steady growth from one cell. An undated clone starts at birth.
         onsets = table["onset"].fillna(0).clip(upper=visits[0] - 0.1).to_numpy()[:, None]
@@ -97,9 +117,7 @@ class Tree:
         lived, one = (before - onsets) / (visits[0] - onsets), logit(1 / self.pool_size)
         early = expit(one + lived * (logit(cells[:, :1].clip(1e-12, 0.999)) - one)) * (lived > 0)
         cells = np.vstack([np.ones(_AGES + len(ages)), np.hstack([early, cells])])
-        for parent in range(len(cells)):  # medians need not fit inside each other, as draws do
-            inner = np.flatnonzero(parents == parent) + 1
-            cells[inner] *= np.minimum(cells[parent] / (cells[inner].sum(axis=0) + 1e-300), 1)
+        cells = self._fitted(cells)
         history = table.loc[table.index.repeat(cells.shape[1]), "clone":"p_parent"]
         ages = np.tile(np.append(before, ages), len(table))
         return history.assign(age=ages, cells=cells[1:].ravel()).reset_index(drop=True)

@@ -1,5 +1,6 @@
 """Run the sampler for every family in a table, and let a large table improve its own prior."""
 
+from collections import deque
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -11,27 +12,20 @@ from hemaclone import parallel
 from hemaclone.birth_death import Floats
 from hemaclone.fitness.engine import learning, model, sampler
 from hemaclone.fitness.engine.family import DRAWS, Family
-from hemaclone.fitness.engine.model import Clones
+from hemaclone.fitness.engine.model import Clones, Integers
 from hemaclone.fitness.engine.moves import Chain
 from hemaclone.fitness.engine.readings import lay_out
-from hemaclone.fitness.population import EDGES, RATES, Mixture
+from hemaclone.fitness.population import EDGES, NEUTRAL, Mixture
 from hemaclone.fitness.prior import Prior
 from hemaclone.fitness.series import Series
 
 _MOVES, _MOST_EFFORT = 0.1, 3.5
 _FULL_TABLE = 1000  # variants; a smaller table can afford more moves for each
 _CHAINS = 4
-_ROUNDS, _KEPT_ROUNDS, _GENE_ROUNDS = 25, 16, 5
+_ROUNDS, _KEPT_ROUNDS, _GENE_ROUNDS = 24, 16, (4, 8, 14)
 _HASTE = 2.5  # a step that takes the drawn clones as known falls well short
 _UNSETTLED = 0.12  # prior standard deviations by which a round still moves a term, on average
 _BLOCK = 32  # families in a task
-
-
-def beliefs_of(prior: Prior, likelihoods: Floats, groups: pd.Series) -> Floats:
-    """Return each gene's posterior, on the grid of share and speed."""
-    gene_of, genes = pd.factorize(groups)
-    by_gene = Mixture(prior.population).by_gene(likelihoods, gene_of, len(genes))
-    return softmax(by_gene + prior.log_beliefs(genes), axis=(1, 2))
 
 
 class Cohort:
@@ -49,6 +43,7 @@ class Cohort:
         self.prior, self.is_settled = prior, True
         self._effort = effort * np.clip(_FULL_TABLE / len(series.variants), 1, _MOST_EFFORT)
         self._threads, self._progress = threads, progress
+        self._evidence = deque[Floats](maxlen=_KEPT_ROUNDS)
         self.rows, self._readings = zip(*lay_out(series), strict=True)
         self._streams, self._groups = generator.spawn(len(self.rows)), series.variants["group"]
         gene_of, genes = pd.factorize(self._groups)
@@ -72,7 +67,9 @@ class Cohort:
         """Move a family's chain on. More visits, more trees and sharper reads need more moves."""
         (count, visits), sharpness = chain.cells.shape, min(chain.errors[1:].mean() ** -0.5, 4.5)
         moves = self._effort * _MOVES * count**0.5 * (count - 1) * (min(max(visits, 4), 12) + 3)
-        return sampler.run(chain, self.prior.noise, draws, max(round(moves * sharpness), 3), self._streams[index])
+        return sampler.run(
+            chain, self.prior.noise, draws, max(round(moves * sharpness), 3), self._streams[index]
+        )
 
     def _family(self, index: int, runs: Sequence[Clones]) -> Family:
         draws = Clones(*map(np.concatenate, zip(*runs, strict=True)))
@@ -82,26 +79,24 @@ class Cohort:
     def sample(self) -> list[Family]:
         """Draw each family by itself, in chains that start from different trees."""
 
-        def family(index: int) -> Family:
-            runs, draws = [], DRAWS // _CHAINS
-            for _ in range(_CHAINS):
-                self._run(index, chain := self._start(index), draws // 3)
-                runs.append(self._run(index, chain, draws))
-            return self._family(index, runs)
+        def runs(index: int) -> list[Clones]:
+            chains, draws = [self._start(index) for _ in range(_CHAINS)], DRAWS // _CHAINS
+            for chain in chains:
+                self._run(index, chain, draws // 3)
+            return [self._run(index, chain, draws) for chain in chains]
 
-        people = range(len(self.rows))
-        return parallel.run(
-            family, people, threads=self._threads, progress=self._progress, local=True
-        )
+        people, progress = range(len(self.rows)), self._progress
+        drawn = parallel.run(runs, people, threads=self._threads, progress=progress, local=True)
+        self._evidence.extend(map(self._likelihoods, zip(*drawn, strict=True)))
+        return [*map(self._family, people, drawn)]
 
     def learn(self, *, noise_too: bool) -> list[Family]:
         """Draw everyone's clones and improve the prior by turns, and keep the later draws.
 
         This is stochastic expectation-maximisation, with shorter steps once draws are kept.
         """
-        people = range(len(self.rows))
-        chains, rounds = [*map(self._start, people)], []
-        here, steps = np.zeros(len(learning.MOST)), []
+        people, rounds = range(len(self.rows)), deque[list[Clones]](maxlen=_KEPT_ROUNDS)
+        chains, here, steps = [*map(self._start, people)], np.zeros(len(learning.MOST)), []
 
         def advance(first: int) -> list[Clones]:
             block = people[first : first + _BLOCK]
@@ -113,40 +108,59 @@ class Cohort:
         for done in range(1, _ROUNDS + 1):
             blocks = parallel.run(advance, people[::_BLOCK], threads=self._threads, local=True)
             rounds.append([run for block in blocks for run in block])
+            self._evidence.append(self._likelihoods(rounds[-1]))
             if noise_too:
                 step = learning.improve_noise(log_joint, here).clip(-0.3, 0.3)
                 steps.append((here + step).clip(-5, learning.MOST) - here)
                 haste = _HASTE / max(1 + (done - _ROUNDS + _KEPT_ROUNDS) / 4, 1)
                 here = (here + haste * step).clip(-5, learning.MOST).round(4)
                 self.prior = replace(self.prior, noise=learning.noise_at(here))
-            if done % _GENE_ROUNDS == 0 and done < _ROUNDS:
-                latest = zip(*rounds[-_GENE_ROUNDS:], strict=True)
-                self._learn_genes([np.vstack([r.gain for r in runs]) for runs in latest], noise_too)
+            if done in _GENE_ROUNDS:
+                self._learn_genes(done - done // 3, noise_too)
                 chains = [*map(sampler.with_priors, chains, self._priors)]
             if self._progress is not None:
                 self._progress(done, _ROUNDS)
         if noise_too:
             self.is_settled = np.abs(np.mean(steps[-_KEPT_ROUNDS:], axis=0)).max() < _UNSETTLED
-        return [*map(self._family, people, zip(*rounds[-_KEPT_ROUNDS:], strict=True))]
+        return [*map(self._family, people, zip(*rounds, strict=True))]
 
-    def likelihoods(self, gains: list[Floats]) -> Floats:
-        """Return P(reads | gain) for each variant, as its draws' histogram over their prior."""
-        drawn = np.empty((len(self._groups), len(gains[0])))
-        for rows, gain in zip(self.rows, gains, strict=True):
-            drawn[rows] = gain[:, 1 : len(rows) + 1].T
-        cells = EDGES.searchsorted(drawn) - 1 + len(RATES) * np.arange(len(drawn))[:, None]
-        counts = np.bincount(cells[drawn != 0], minlength=self.clone_priors.size)
-        twins = (drawn == 0).sum(axis=1, keepdims=True)  # whose reads say nothing of a gain
-        ratios = counts.reshape(self.clone_priors.shape) / self.clone_priors + twins
-        return ratios / ratios.max(axis=1, keepdims=True)
+    def _likelihoods(self, runs: Sequence[Clones]) -> Floats:
+        """Estimate P(reads | gain) for each variant, as its draws' histogram over their prior.
 
-    def _learn_genes(self, gains: list[Floats], population_too: bool) -> None:
-        order = np.concatenate(self.rows)  # so that sums do not depend on the table's order
-        likelihoods, groups = self.likelihoods(gains)[order], self._groups.iloc[order]
-        gene_of = pd.factorize(groups)[0]
+        A draw as a twin or a passenger says nothing of the gene, so it counts for every gain.
+        """
+        variants, cells = self.clone_priors.shape
+        gains, is_inner = np.empty((2, variants, len(runs[0].gain)))
+        for rows, run in zip(self.rows, runs, strict=True):
+            gains[rows], is_inner[rows] = (part[:, 1 : len(rows) + 1].T for part in run[1::-1])
+        variant, cell = np.indices(gains.shape)[0], EDGES.searchsorted(gains) - 1
+        own = self.clone_priors[variant, cell]
+        passing = sampler.PASSENGERS * ((is_inner > 0) & (cell == NEUTRAL))
+        # The chance that a draw is the gene's doing.
+        is_told = np.where(gains == 0, 0, 1 - passing / (passing + (1 - passing) * own))
+        ratios = np.bincount(
+            (variant * cells + cell).ravel(), (is_told / own).ravel(), variants * cells
+        )
+        return ratios.reshape(variants, cells) + (1 - is_told).sum(axis=1, keepdims=True)
+
+    def _pooled(self, rounds: int) -> tuple[Floats, Integers, pd.Index]:
+        """Return the latest likelihoods and their genes, in an order that is not the table's."""
+        order = np.concatenate(self.rows)
+        likelihoods = sum([*self._evidence][-rounds:], np.zeros(1))[order]
+        gene_of, genes = pd.factorize(self._groups.iloc[order])
+        return likelihoods / likelihoods.max(axis=1, keepdims=True), gene_of, genes
+
+    def beliefs(self, rounds: int = _KEPT_ROUNDS) -> tuple[pd.Index, Floats]:
+        """Return the genes, and the posterior of each on the grid of share and speed."""
+        likelihoods, gene_of, genes = self._pooled(rounds)
+        by_gene = Mixture(self.prior.population).by_gene(likelihoods, gene_of, len(genes))
+        return genes, softmax(by_gene + self.prior.log_beliefs(genes), axis=(1, 2))
+
+    def _learn_genes(self, rounds: int, population_too: bool) -> None:
+        likelihoods, gene_of, _ = self._pooled(rounds)
         if population_too:
-            population = learning.best_population(likelihoods, gene_of, self.prior.population, 3)
+            population = learning.better_population(likelihoods, gene_of, self.prior.population)
             self.prior = replace(self.prior, population=population)
-        beliefs = beliefs_of(self.prior, likelihoods, groups)
-        priors = Mixture(self.prior.population).clone_priors(likelihoods, gene_of, beliefs)
-        self._set_priors(priors[order.argsort()])
+        mixture = Mixture(self.prior.population)
+        priors = mixture.clone_priors(likelihoods, gene_of, self.beliefs(rounds)[1])
+        self._set_priors(priors[np.concatenate(self.rows).argsort()])

@@ -77,10 +77,8 @@ def across_studies(noises: Sequence[Noise]) -> Noise:
     return at_level(typical._replace(**_NEW_STUDY), (-1, 0))
 
 
-def best_population(
-    likelihoods: Floats, genes: Integers, start: Population, steps: int = 40
-) -> Population:
-    """Take steps towards the most probable population, given P(reads | gain) for each clone."""
+def better_population(likelihoods: Floats, genes: Integers, start: Population) -> Population:
+    """Take a few steps towards the most probable population, given P(reads | gain) for each clone."""
     centres, widths = np.array(TYPICAL), np.array(LEEWAY)
 
     @lru_cache(4)  # the other four terms only weigh the genes' grid
@@ -98,6 +96,6 @@ def best_population(
         (np.array(start) - centres) / widths,
         method="L-BFGS-B",
         bounds=[(-5, 5)] * len(start),
-        options={"eps": 1e-5, "ftol": 0.01 / len(genes), "maxiter": steps},
+        options={"eps": 1e-5, "ftol": 0.01 / len(genes), "maxiter": 4},
     )
     return Population(*(centres + widths * found.x.round(3)).tolist())

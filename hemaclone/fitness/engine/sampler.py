@@ -11,7 +11,7 @@ from hemaclone.fitness.engine.model import Clones, Noise, Readings, inlined, ker
 from hemaclone.fitness.engine.moves import Chain
 from hemaclone.fitness.population import NEUTRAL
 
-_PASSENGERS = 0.25  # of variants inside a clone: neutral, and seen only because it grew
+PASSENGERS = 0.25  # of variants inside a clone: neutral, and seen only because it grew
 _MOST_NODES = 1024
 _FURTHEST = 300.0  # in log size, beyond which a clone is nothing or everything
 
@@ -55,8 +55,8 @@ def start(readings: Readings, rng: np.random.Generator) -> Chain:
 
 def with_priors(chain: Chain, priors: Floats) -> Chain:
     """Give each clone its prior probability of each cell of gain."""
-    both = np.stack([priors, (1 - _PASSENGERS) * priors])
-    both[1, :, NEUTRAL] += _PASSENGERS
+    both = np.stack([priors, (1 - PASSENGERS) * priors])
+    both[1, :, NEUTRAL] += PASSENGERS
     return chain._replace(priors=both)
 
 
@@ -138,7 +138,9 @@ def _log_density(chain: Chain, memory: _Memory, noise: Noise) -> float:
             memory.terms[1, clone] = course + math.log(prior)
         total += memory.terms[1, clone]
     model.carriers(new.parent, memory.new_cells, memory.shares)
-    return float(total) + _log_reads(readings, memory, memory.memo[new.level[0] % len(memory.memo)], noise)
+    return float(total) + _log_reads(
+        readings, memory, memory.memo[new.level[0] % len(memory.memo)], noise
+    )
 
 
 @inlined
