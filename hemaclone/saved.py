@@ -63,7 +63,7 @@ def _for_trees(prior: Content) -> Content:
         "slowing": max((1 - realised) / (0.91 * realised - 0.29), 0.0),
         "nesting": 0.4,
         "sharing": 0.1,
-        "size": old["start"] + 1,
+        "size": old["start"],
         "disparity": 1.0,
         "tiring": (1 / prior["damping"] - 1) / 0.15,
     }

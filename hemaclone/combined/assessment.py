@@ -7,13 +7,13 @@ import numpy as np
 import pandas as pd
 
 from hemaclone import fitness, risk
-from hemaclone.text import NOTICE, Displayed, listed, percent
+from hemaclone.text import NOTICE, Displayed, counted, listed, percent
 
 NAME = ["gene", "variant"]
 HORIZON = 10
 """The years that every risk here covers."""
 NOT_COVERED = "No model of healthy carriers covers this person."
-_MOST_NAMED = 3
+_MOST_NAMED, _MOST_PAIRS = 3, 4
 _LONGEST_WAIT = 20  # years
 _CHRS = "Clonal haematopoiesis risk score"
 _DRIVER_LIST = "The list of Jaiswal et al. (2017) and Vlasschaert et al. (2023), with additions."
@@ -39,7 +39,7 @@ class Assessment(Displayed):
         `risk.Carriers.notes`, and the age at the latest test.
     growth, forecast, follow_up
         `fitness.fit`'s result, its forecast for each year from today, and its waits for a retest,
-        for the clones that are present at the latest test.
+        for every somatic clone that has been detected.
     risk, chrs
         The person's rows of `risk.Model.predict` and `risk.chrs`.
     outlook
@@ -90,12 +90,13 @@ class Assessment(Displayed):
     @cached_property
     def findings(self) -> pd.DataFrame:
         """A row for each ``question``, with the ``answer`` in words and the ``model`` behind it."""
+        cohort = (self.growth.prior if self.growth else fitness.pretrained()).cohort
         growth = (
-            f"Growth model from {fitness.pretrained().cohort}, with 5% false discoveries. Fitness "
+            f"Growth model from {cohort}, with 5% false discoveries. Fitness "
             "is the growth rate at a VAF of 1%: 0.1 a year is a doubling in seven years. Larger "
             "clones grow more slowly."
         )
-        again = "The same growth model (SardiNIA)"
+        again = "The same growth model"
         pool = f", with {self.growth.pool_size:,.0f} stem cells" if self.growth else ""
         parts = {
             "Which are drivers?": (_drivers(self), _DRIVER_LIST),
@@ -104,10 +105,14 @@ class Assessment(Displayed):
                 _lacks_growth(self) or _onset(self),
                 f"{again}{pool} and steady growth from one cell.",
             ),
+            "Which are in the same cells?": (
+                _lacks_growth(self) or _related(self),
+                f"{again}, which names a relation from a probability of 90%.",
+            ),
             "How large will they be?": (
                 _lacks_growth(self) or _forecast(self),
-                f"{again}. There, forecasts were about as good as assuming no change, and too "
-                "sure.",
+                f"{again}, in which a person's clones share the blood. On real people its "
+                "forecasts are little better than assuming no change, so go by the intervals.",
             ),
             "What is the risk of AML?": (
                 self.alert or _risk(self),
@@ -115,7 +120,7 @@ class Assessment(Displayed):
             ),
             "How might that change?": (
                 NOT_COVERED if self.alert else _lacks_risk(self) or _outlook(self),
-                "The SardiNIA forecast in the EPIC risk model, with the uncertainty of both. The "
+                "The joint forecast in the EPIC risk model, with the uncertainty of both. The "
                 "pair has not been validated together.",
             ),
             "What is the CHRS?": (
@@ -170,6 +175,8 @@ class Assessment(Displayed):
             "findings": self.findings,
             "drivers": self.drivers,
             "clones": self.growth and self.growth.clones,
+            "relations": self.growth and self.growth.relations,
+            "tree": self.growth and self.growth.trees,
             "forecast": self.forecast,
             "risk": None if self.risk is None else pd.DataFrame([self.risk]),
             "outlook": self.outlook,
@@ -206,7 +213,7 @@ class Assessment(Displayed):
 
 
 def _lacks_growth(page: Assessment) -> str:
-    if page.drivers.empty:
+    if page.drivers.empty and page.growth is None:
         return "There are no variants."
     return page.unfitted
 
@@ -231,39 +238,60 @@ def _drivers(page: Assessment) -> str:
 
 def _growing(page: Assessment) -> str:
     assert page.growth
-    table = page.clones.sort_values("fitness", ascending=False)
-    growing, once = table["growing"].eq(True), table["visits"].eq(1)
-    told = table["visits"].gt(1) & (table["visits"].gt(1).cumsum() <= _MOST_NAMED)
+    table = page.growth.clones.sort_values("fitness", ascending=False)
+    table["name"] = (table["gene"] + " " + table["variant"]).str.strip()
+    is_serial, trend = table["visits"] > 1, table["trend"]
+    told = is_serial & (trend != "unexplained") & (is_serial.cumsum() <= _MOST_NAMED)
     said = [
-        f"{row.name} {_verdict(row.growing, row.p_growing)}: its fitness is "
-        f"{row.fitness:.2f} a year (90% interval {row.fitness_lower:.2f} to "
-        f"{row.fitness_upper:.2f})."
+        f"{row.name} {_verdict(row.trend, row.p_growing)}: its fitness is {row.fitness:.2f} a "
+        f"year (90% interval {row.lower:.2f} to {row.upper:.2f})."
         for row in table[told].itertuples()
     ]
     groups = {
-        "Also growing: {}.": growing & ~told,
-        "Not shown to be growing: {}.": table["visits"].gt(1) & ~growing & ~told,
-        "Needs a second visit for {}; until then the figures are what the gene suggests.": once,
+        "Also growing: {}.": (trend == "growing") & ~told,
+        "Shrinking: {}.": (trend == "shrinking") & ~told,
+        "Not shown to be growing: {}.": is_serial & (trend == "unclear") & ~told,
+        "Needs a second visit for {}; until then the figures are what the gene suggests.": ~is_serial,
     }
     said += [text.format(_names(table[rows])) for text, rows in groups.items() if rows.any()]
-    for pair in page.growth.shared.query("p_shared > 0.5")[:1].itertuples():
-        names = f"{pair.gene} {pair.variant} and {pair.other_gene} {pair.other_variant}"
-        said.append(f"{names} are probably in the same cells.")
-    for row in page.growth.set_aside.itertuples():
-        said.append(f"Set aside for {row.gene} {row.variant}: {row.reason}.")
-    cautions = page.growth.cautions
-    said += [f"Caution: {text}." for text in sorted(cautions) if cautions[text].any()]
+    for text, rows in page.growth.cautions.items():
+        if rows.any():
+            said.append(f"Caution for {_names(table[rows[table.index]])}: {text}.")
     return " ".join([*said, *page.growth.doubts])
 
 
-def _verdict(is_called: bool, p_growing: float) -> str:
-    if is_called:
-        return "is growing"
+def _verdict(trend: str, p_growing: float) -> str:
+    if trend != "unclear":
+        return f"is {trend}"
     return (
         "may be growing, but the reads alone are not enough"
         if p_growing > 0.5
-        else "shows no growth"
+        else "is not shown to be growing"
     )
+
+
+def _related(page: Assessment) -> str:
+    assert page.growth
+    pairs, said = page.growth.relations, []
+    if pairs.empty:
+        return "There is only one variant to follow."
+    sentences = {
+        "same": "{0} and {1} are in the same cells",
+        "inside": "{0} arose in a cell with {1}",
+        "around": "{1} arose in a cell with {0}",
+        "apart": "{0} and {1} are in separate cells",
+        "undecided": "The readings cannot tell whether {0} and {1} share cells, or how",
+    }
+    for relation, sentence in sentences.items():
+        for pair in pairs[pairs["relation"] == relation].itertuples():
+            names = f"{pair.gene} {pair.variant}", f"{pair.other_gene} {pair.other_variant}"
+            said.append(sentence.format(*map(str.strip, names)) + ".")
+    if more := len(said[_MOST_PAIRS:]):
+        unsure = min((pairs["relation"] == "undecided").sum(), more)
+        said[_MOST_PAIRS:] = [
+            f"Of {counted(more, 'other pair')}, the readings leave {unsure} undecided."
+        ]
+    return " ".join(said)
 
 
 def _onset(page: Assessment) -> str:
@@ -282,6 +310,8 @@ def _forecast(page: Assessment) -> str:
         f"{row.name} at {_interval(row.ahead, row.ahead_lower, row.ahead_upper)}"
         for row in table.itertuples()
     ]
+    if table.empty:
+        return "No variant has readings that can be carried forward."
     return f"At age {table['age'].max():.0f}, a test would show {listed(said)}."
 
 
@@ -311,15 +341,21 @@ def _outlook(page: Assessment) -> str:
 
 
 def _retest(page: Assessment) -> str:
-    table = page.clones.query("p_growing > 0.5 and years <= @_LONGEST_WAIT")
+    if page.clones["trend"].eq("unexplained").any():
+        return "Soon, to confirm readings that fit no steady course."
+    table = page.clones.query(
+        "p_growing > 0.5 and trend != 'shrinking' and years <= @_LONGEST_WAIT"
+    )
+    if table.empty and len(full := page.clones.query("trend == 'growing' and vaf >= 0.35")):
+        return f"{_names(full)} grew to fill most of the blood, so do not wait for a further rise."
     if table.empty:
         return (
             f"No growth is likely to show within {_LONGEST_WAIT} years at {page.depth:,.0f} reads."
         )
     soonest = table.sort_values(["counted", "years"], ascending=[False, True]).iloc[0]
     return (
-        f"{soonest['years']:.1f} years after the last test, one of {page.depth:,.0f} reads would "
-        f"probably show a rise in {soonest['name']}, if it is growing as forecast."
+        f"If {soonest['name']} grows as forecast, a test of {page.depth:,.0f} reads would probably "
+        f"show the rise {soonest['years']:.1f} years after the last."
     )
 
 

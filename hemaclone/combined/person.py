@@ -6,19 +6,17 @@ from dataclasses import replace
 
 import numpy as np
 import pandas as pd
-from scipy.sparse.csgraph import connected_components
 
 from hemaclone import fitness, io, risk
 from hemaclone.combined.assessment import HORIZON, NAME, NOT_COVERED, Assessment
 from hemaclone.parallel import Seed
 from hemaclone.text import listed, quoted
-from hemaclone.uncertainty import INTERVAL
+from hemaclone.uncertainty import INTERVAL, DoubtfulResultWarning
 
 MOST_YEARS = 20
 UNNAMED = "unnamed"
 _SHOWN = [*NAME, "vaf", "last_seen", "driver", "verdict", "reason", "counted"]
 _DESCRIBED = ["person", *NAME, "consequence", "chromosome"]
-_USUAL_LIMIT = 0.02  # the VAF from which any test for clonal haematopoiesis reports a clone
 _MAY_BE_INHERITED = 0.4  # VAF
 
 
@@ -29,6 +27,7 @@ def assess(
     person: str | None = None,
     years: int = 10,
     depth: float = 1000,
+    prior: fitness.Prior | None = None,
     rng: Seed = 0,
 ) -> Assessment:
     """Follow one person's clones from onset to the risk of AML, with the shipped models.
@@ -40,6 +39,7 @@ def assess(
     variants
         Calls at one or more visits, as `io.read_variants` reads them. None, or no rows, means that
         the person was sequenced and had none. `risk.read_carriers` says which of them count.
+        A chromosomal change with a ``cell_fraction`` enters the tree of clones, and no risk.
     people
         ``age``, ``sex`` and any blood counts, as a dict or a table for `io.read_people`. What
         it lacks is taken from the variant table's last visit.
@@ -49,6 +49,8 @@ def assess(
         How far to forecast. The risk at each point is for the ten years that follow it.
     depth
         Of future tests, and of past ones that state none.
+    prior
+        For growth; by default `fitness.pretrained`.
 
     Examples
     --------
@@ -59,9 +61,12 @@ def assess(
     1  DNMT3A   R882H    True
     """
     calls, about = _one_person(variants, people, person)
-    age, carriers = about["age"].item(), risk.Carriers.of(about, calls)
+    sizes = calls.reindex(columns=["variant", "vaf", "cell_fraction"])
+    is_change = sizes["variant"].isin(sizes["variant"][sizes["cell_fraction"].notna()])
+    changes = calls[is_change & sizes["vaf"].isna()]
+    age, carriers = about["age"].item(), risk.Carriers.of(about, calls.drop(index=changes.index))
     clones = _named(carriers)
-    growth, unfitted = _growth(carriers, clones, depth, rng)
+    growth, unfitted = _growth(carriers, clones, changes, depth, prior or fitness.pretrained(), rng)
     is_described = pd.notna(age) and about["sex"].item()
     page = Assessment(
         about=about.iloc[0],
@@ -92,12 +97,13 @@ def look_ahead(page: Assessment, *, years: int, depth: float, rng: Seed = 0) -> 
     ages = today + np.arange(years + 1)
     names = {name: growth.clones[name].to_numpy().repeat(len(ages)) for name in ["person", *NAME]}
     targets = pd.DataFrame(names | {"age": np.tile(ages, len(growth.clones))})
-    draws, outlook = growth.forecast_draws(targets, depth=depth), None
-    vaf, lower, upper = np.quantile(draws, [0.5, *INTERVAL], axis=1)
-    forecast = targets.assign(vaf=vaf, lower=lower, upper=upper)
+    with warnings.catch_warnings(action="ignore", category=DoubtfulResultWarning):  # findings say
+        forecast, outlook = growth.forecast(targets, depth=depth), None
+        draws = growth.forecast_draws(targets, depth=depth)
     if page.risk is not None and len(present := page.present):
+        draws = np.random.default_rng(rng).permutation(draws, axis=1)  # against the risk's own
         later = draws.reshape(len(growth.clones), len(ages), -1)[:, 1:]
-        outlook = _risk_along_forecast(growth, ages[1:], later, present, page.about["sex"], rng)
+        outlook = _risk_along_forecast(growth, ages[1:], later, present, page.about["sex"])
     return replace(
         page, forecast=forecast, outlook=outlook, follow_up=growth.follow_up(depth), depth=depth
     )
@@ -119,67 +125,68 @@ def example_person() -> tuple[pd.DataFrame, pd.DataFrame]:
 
 
 def _growth(
-    carriers: risk.Carriers, clones: pd.DataFrame, depth: float, rng: Seed
+    carriers: risk.Carriers,
+    clones: pd.DataFrame,
+    changes: pd.DataFrame,
+    depth: float,
+    prior: fitness.Prior,
+    rng: Seed,
 ) -> tuple[fitness.Result | None, str]:
-    """Fit the clones that are present at the latest test, or say why that cannot be done.
-
-    A test that does not list a variant had it below the person's smallest call, and below 2%.
-    """
+    """Fit the somatic clones and any chromosomal changes, or say why that cannot be done."""
     is_passenger = clones["verdict"].isin(["silent", "unlisted"])
     is_somatic = clones["counted"] | (is_passenger & (clones["vaf"] < _MAY_BE_INHERITED))
-    followed, readings = clones[is_somatic & (clones["vaf"] > 0)], carriers.readings
+    followed, readings = (
+        clones[is_somatic & ((clones["vaf"] > 0) | clones["last_seen"].notna())],
+        carriers.readings,
+    )
     if carriers.alerts[0]:
         return None, NOT_COVERED
-    if followed.empty:
-        return None, "No clone is present at the latest test."
-    if readings["age"].isna().all():
+    if followed.empty and changes.empty:
+        return None, "No clone has been detected."
+    if readings["age"].isna().all() and changes["age"].isna().all():
         return None, "Needs the age at each test."
-    limit = min(_USUAL_LIMIT, readings["vaf"][readings["vaf"] > 0].min(), readings["limit"].min())
-    rows = np.concatenate([np.flatnonzero(readings["clone"] == clone) for clone in followed.index])
-    readings = readings.take(rows)
-    described = clones.loc[readings["clone"]]
-    columns = {
-        **{name: described[name].to_numpy() for name in _DESCRIBED},
-        **{name: readings[name].to_numpy() for name in ("age", "vaf", "depth")},
-        "limit": np.where(readings["listed"], readings["limit"], limit),
-        "sex": np.full(len(rows), carriers.people["sex"].item(), object),
-    }
-    calls = pd.DataFrame({name: each for name, each in columns.items() if pd.notna(each).any()})
-    try:
-        with warnings.catch_warnings(action="ignore", category=io.SetAsideWarning):
-            return fitness.fit(calls, depth=depth, prior=fitness.pretrained(), rng=rng), ""
-    except io.InputError as error:  # such as only VAFs above 0.5
-        return None, str(error)
+
+    # As a table would say it: an empty VAF is untested, and no row at a test is below its limit.
+    tests = pd.MultiIndex.from_product(
+        [followed.index, readings["age"].unique()], names=["clone", "age"]
+    )
+    calls = (
+        tests.to_frame(index=False)
+        .merge(readings, how="left")
+        .join(followed[_DESCRIBED], on="clone")
+    )
+    is_unlisted = calls["listed"].eq(False)
+    parts = [
+        calls[~is_unlisted].drop(columns=["clone", "listed"]),
+        calls.loc[is_unlisted, ["person", "age"]],
+        changes,
+    ]
+    calls = pd.concat(
+        [part.dropna(axis=1, how="all") for part in parts if len(part)], ignore_index=True
+    )
+    calls = calls.filter([*_DESCRIBED, "age", "vaf", "cell_fraction", "limit", "depth"])
+    with warnings.catch_warnings(action="ignore", category=io.SetAsideWarning):
+        if sex := carriers.people["sex"].item():
+            calls["sex"] = sex
+        return fitness.fit(calls, depth=depth, prior=prior, rng=rng), ""
 
 
 def _risk_along_forecast(
-    growth: fitness.Result,
-    ages: np.ndarray,
-    draws: np.ndarray,
-    drivers: pd.DataFrame,
-    sex: str,
-    rng: Seed,
+    growth: fitness.Result, ages: np.ndarray, draws: np.ndarray, drivers: pd.DataFrame, sex: str
 ) -> pd.DataFrame:
     """Return the ten-year risk that a test would show at each age, from VAFs by clone and age.
 
-    For the interval, each draw of the VAFs meets its own resample of the risk model. Variants that
-    probably share a clone rise and fall together, and others independently. A driver that has no
-    forecast stays at its last VAF.
+    For the interval, each joint draw of the VAFs meets its own resample of the risk model. A driver
+    that has no forecast stays at its last VAF.
     """
-    generator, count = np.random.default_rng(rng), draws.shape[2]
-    fitted = list(zip(growth.clones["gene"], growth.clones["variant"], strict=True))
-    together = np.zeros((len(fitted), len(fitted)))
-    for pair in growth.shared[growth.shared["p_shared"] > 0.5].itertuples():
-        one, other = (pair.gene, pair.variant), (pair.other_gene, pair.other_variant)
-        together[fitted.index(one), fitted.index(other)] = 1
-    clones, clone_of = connected_components(together, directed=False)
-    orders = [generator.permutation(count) for _ in range(clones)]
-    paths = {name: draws[i][:, orders[clone_of[i]]] for i, name in enumerate(fitted)}
-
+    paths, count = (
+        dict(zip(map(tuple, growth.clones[NAME].to_numpy()), draws, strict=True)),
+        draws.shape[2],
+    )
     largest: dict[str, np.ndarray] = {}
     for gene, variant, vaf in zip(drivers["gene"], drivers["variant"], drivers["vaf"], strict=True):
-        path = paths.get((gene, variant), np.full((len(ages), count), vaf))
-        largest[gene] = np.maximum(largest.get(gene, 0), path)
+        path = paths.get((gene, variant), np.full((len(ages), count), np.nan))
+        largest[gene] = np.maximum(largest.get(gene, 0), np.nan_to_num(path, nan=vaf))
 
     model, sexes = risk.pretrained(), np.full(len(ages), sex)
 
@@ -198,7 +205,9 @@ def _one_person(
     """Return the person's calls and a row about them, each completed from the other."""
     calls, about = pd.DataFrame({"vaf": []}), pd.DataFrame(index=[0])
     if not (variants is None or (isinstance(variants, pd.DataFrame) and variants.empty)):
-        calls = io.read_variants(variants, require=["gene", "vaf"], keep_others=True)
+        calls = io.read_variants(
+            variants, require=["gene", "vaf"], keep_others=True, cell_fractions=True
+        )
     if isinstance(people, Mapping):
         people = pd.DataFrame([people]).dropna(axis=1)
     if not (people is None or (isinstance(people, pd.DataFrame) and people.empty)):

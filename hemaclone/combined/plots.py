@@ -10,10 +10,13 @@ from hemaclone.ui.theme import GREY, figure
 
 
 def figures(page: Assessment, *, simulated: bool = False) -> dict[str, hv.Overlay]:
-    """Draw the clones and the risk, or those of the two that the inputs allow."""
+    """Draw the tree of clones, their VAFs and the risk, or those that the inputs allow."""
     drawn = {}
     if page.growth is not None and page.forecast is not None:
         years = page.forecast["age"].max() - page.growth.visits["age"].max()
+        drawn["Tree"] = fitness_plots.fish(
+            page.growth, page.about["person"], min(years, 40), simulated=simulated
+        )
         drawn["Clones"] = fitness_plots.person(
             page.growth, page.about["person"], years, page.depth, simulated=simulated
         )

@@ -19,7 +19,7 @@ from hemaclone.fitness.prior import Prior, breadth
 from hemaclone.fitness.series import KEY, Series, read_targets
 from hemaclone.fitness.trees import SUMMARY, Tree
 from hemaclone.text import Displayed, counted
-from hemaclone.uncertainty import INTERVAL, DoubtfulResultWarning, weighted_interval
+from hemaclone.uncertainty import DoubtfulResultWarning, weighted_interval
 
 DECIDED = 0.9
 """The probability from which a relation or a trend is named."""
@@ -82,7 +82,7 @@ class Result(Displayed):
         """A row per variant.
 
         Whether it is ``synonymous``; the ``visits`` that tested for it, and the ``age`` and ``vaf``
-        at the last; the mean ``fitness`` at a VAF of 1% of the cells that carry it, with ``lower``
+        at the last; the median ``fitness`` at a VAF of 1% of the cells that carry it, with ``lower``
         and ``upper``; the ``growth`` per year that this gives at their present size, rivals aside;
         and a ``note`` where the estimate rests on little.
 
@@ -99,9 +99,8 @@ class Result(Displayed):
         """
         series, fitness = self._series, self._by_variant(lambda family: family.fitness.T)
         table = series.variants[KEY].assign(synonymous=series.synonymous).join(self._tested)
-        table["fitness"] = fitness.mean(axis=1)
-        table[["lower", "upper"]] = np.quantile(fitness, INTERVAL, axis=1).T
-        table["growth"] = self._by_variant(lambda family: family.growth.mean(axis=0))
+        table[["fitness", "lower", "upper"]] = np.quantile(fitness, SUMMARY, axis=1).T
+        table["growth"] = self._by_variant(lambda family: np.median(family.growth, axis=0))
         most_odds = _BORROWED_ODDS if self._start.genes else _LEARNED_ODDS
         before = self._priors[:, NEUTRAL + 1 :].sum(axis=1)
         table["p_growing"] = _sceptical((fitness > SLOWEST).mean(axis=1), before, most_odds)

@@ -105,7 +105,8 @@ def read_calls(variants: io.Source) -> pd.DataFrame:
 def _with_limits(calls: pd.DataFrame, depth: float) -> tuple[pd.DataFrame, pd.DataFrame]:
     """Return the calls with their reads and limits, and the tests that they show were done.
 
-    A test's calling limit is the table's smallest call, in VAF and in reads, and at most 2%. A VAF
+    A visit that only reports some variants' absence may have looked for no others, so it is not
+    such a test. A test's calling limit is the table's smallest call, in VAF and in reads, and at most 2%. A VAF
     of 0 with no depth is below that limit, or below its own if it states one, as in "<1%".
     """
     is_uncounted = calls["depth"].isna()
@@ -118,7 +119,7 @@ def _with_limits(calls: pd.DataFrame, depth: float) -> tuple[pd.DataFrame, pd.Da
     calls["limit"] = limit.where((calls["vaf"] == 0) & (limit * calls["depth"] > 1.5))
 
     is_blank = calls["gene"].isna() & (calls["variant"].fillna("") == "") & ~(calls["vaf"] > 0)
-    sequenced = calls.assign(limit=usual)[is_blank | calls["vaf"].notna() & ~calls["is_fraction"]]
+    sequenced = calls.assign(limit=usual)[is_blank | (calls["vaf"] > 0) & ~calls["is_fraction"]]
     tests = sequenced.groupby(["person", "age"], as_index=False)[["depth", "limit"]].median()
     return calls[~is_blank], tests
 

@@ -2,15 +2,16 @@
 
 import pytest
 
-from hemaclone import combined, datasets, risk
+from hemaclone import combined, datasets, fitness, risk
 
 pytestmark = pytest.mark.usefixtures("data_dir")
+PRIOR = fitness.pretrained(ukctocs=False)
 BARE = ["person", "age", "gene", "variant", "vaf"]
 
 
 def page_risks(people, variants):
     hers = ([t[t["person"] == name] for t in (variants, people)] for name in people["person"])
-    pages = (combined.assess(*tables, years=1) for tables in hers)
+    pages = (combined.assess(*tables, years=1, prior=PRIOR) for tables in hers)
     return [page.risk["risk"] for page in pages]
 
 
@@ -31,7 +32,7 @@ def test_no_case_with_npm1_or_flt3_itd_is_reassured():
     assert (late["row"].nunique(), late["person"].nunique()) == (6, 3)
     for row in late["row"].unique():
         about, calls = risk.known_at(cohort, cohort.rows.index == row)
-        page = combined.assess(calls, about, years=1)
+        page = combined.assess(calls, about, years=1, prior=PRIOR)
         answers = page.findings.set_index("question")["answer"]
         assert page.risk[["risk", "lower", "upper"]].isna().all() and page.outlook is None
         assert "NPM1" in answers["What is the risk of AML?"]

@@ -42,8 +42,8 @@ def walks(is_inner, seen, times, rng):
     chance += NOISE.wander * np.sqrt(times[:, None] * years) * rng.normal(size=(size, 2))
     steps = rate * years + chance / np.sqrt(rng.chisquare(6, (size, 1)) / 6)
     path = np.cumsum(np.column_stack([np.zeros(size), steps]), axis=1)
-    top = -1.5 + 2 * rng.standard_t(3, size) if is_inner else -2 + 1.5 * rng.standard_t(3, size)
-    return gain, np.clip(path + (top - path.max(axis=1))[:, None], -50, 50)
+    start = -2.5 + 2 * rng.standard_t(3, size) if is_inner else -2 + 1.7 * rng.standard_t(3, size)
+    return gain, np.clip(path + start[:, None], -50, 50)
 
 
 def chance_of(data, clone, vaf, times):

@@ -1,6 +1,6 @@
 """Posterior draws of one person's clones, and what follows from them."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
@@ -22,6 +22,7 @@ HORIZONS = np.arange(0, 40 + STEP, STEP)
 # A chain leaves a tree slowly, and no prior on trees is right, so raw frequencies are too sure.
 _TEMPERING = 0.75
 _MEASURABLE = 0.004  # of cells, from where a clone is traced back to its onset
+_MOST_SWING = 4  # times, by which a clone may both rise and fall against its parent
 _LEAST_PLAUSIBLE, _MOST_ERRORS = 0.001, 5  # for a walk, and for a reading about its clone
 
 
@@ -37,6 +38,7 @@ class Family:
     noise: Noise
     draws: Clones
     seed: int
+    _beyond: dict[int, Floats] = field(default_factory=dict)
 
     @cached_property
     def _noises(self) -> Noise:
@@ -119,9 +121,14 @@ class Family:
         error = np.sqrt(1 / depth + 1 / (a + b) + self.noise.artefact_vaf / 4) / 2
         is_off = np.abs(np.sqrt(readings.alt / depth) - np.sqrt(fitted)) > _MOST_ERRORS * error
         is_off &= (readings.depth > 0) & (readings.limit == 0)
-        return is_off.any(axis=1) | (
-            fdtrc(steps, model.DEGREES, surprise / steps) < _LEAST_PLAUSIBLE
-        )
+        draw = np.arange(len(self._homes))[:, None]
+        logs = self.draws.logs
+        ratios = logs[draw, self._homes] - logs[draw, self.draws.parent[draw, self._homes]]
+        rise = (ratios - np.minimum.accumulate(ratios, axis=2)).max(axis=2)
+        fall = (np.maximum.accumulate(ratios, axis=2) - ratios).max(axis=2)
+        swings = (np.minimum(rise, fall) > np.log(_MOST_SWING)).mean(axis=0) > 0.9
+        is_wild = fdtrc(steps, model.DEGREES, surprise / steps) < _LEAST_PLAUSIBLE
+        return is_off.any(axis=1) | swings | is_wild
 
     def shares_at(self, ages: Floats) -> Floats:
         """Return `shares` at any ages: interpolated between visits, and grown beyond them."""
@@ -140,9 +147,13 @@ class Family:
 
     def _grown(self, way: int, steps: int) -> tuple[Floats, Floats]:
         """Return the ages and shares of so many steps after the last visit, or before the first."""
-        rng, edge = np.random.default_rng([self.seed, 2 + way]), self.readings.ages[::way][-1]
-        shares = forecast.grow(self.draws, self.readings, way * STEP, steps, self.noise, rng)
-        return edge + way * STEP * np.arange(1, steps + 1), shares
+        if self._beyond.get(way, np.empty(0)).shape[-1] < steps:
+            rng = np.random.default_rng([self.seed, 2 + way])
+            self._beyond[way] = forecast.grow(
+                self.draws, self.readings, way * STEP, steps, self.noise, rng
+            )
+        edge = self.readings.ages[::way][-1]
+        return edge + way * STEP * np.arange(1, steps + 1), self._beyond[way][:, :, :steps]
 
     def measured_at(self, clones: Integers, ages: Floats, depths: Floats) -> Floats:
         """Return the VAFs that tests of these depths would report, with a row for each."""
@@ -155,17 +166,18 @@ class Family:
             vafs[row] = rng.binomial(depth, offered) / depth
         return vafs
 
-    @cached_property
-    def _future(self) -> Floats:
-        return self.vafs(self.shares_at(self.readings.ages[-1] + HORIZONS)).astype(np.float32)
+    def _future(self, clone: int) -> Floats:
+        """Return the true VAF by `HORIZONS` and draw."""
+        shares = np.concatenate([self.shares[:, :, -1:], self._grown(1, len(HORIZONS) - 1)[1]], 2)
+        return self.vafs(shares)[:, clone].T
 
     def years_to(self, clone: int, vaf: float) -> Floats:
         """Return draws of the years from the last visit until the true VAF reaches ``vaf``."""
-        return _first_crossing(np.log(self._future[:, clone].T + 1e-30), np.log(vaf))
+        return _first_crossing(np.log(self._future(clone) + 1e-30), np.log(vaf))
 
     def years_to_measure(self, clone: int, depth: float, power: float) -> float:
         """Return the wait at which two tests would show a growing clone's median rise."""
-        vafs = self._future[self.fitness[:, clone] > 0, clone].T
+        vafs = self._future(clone)[:, self.fitness[:, clone] > 0]
         if not vafs.size:
             return np.inf
         # On the arcsine scale the reads' noise hardly depends on the VAF.

@@ -25,7 +25,7 @@ _BELIEFS = {
     "slowing": (0.5, 1.2),
     "nesting": (0.4, 1.0),
     "sharing": (0.1, 0.7),
-    "size": (-3.5, 1.5),
+    "size": (-4.0, 1.5),
 }
 _TYPICAL, _WIDTHS = np.array([_BELIEFS[name] for name in Noise._fields[: len(_BELIEFS)]]).T
 _IS_LOG = _TYPICAL > 0

@@ -28,7 +28,7 @@ LEVELS = 8
 _USUAL_DEPTH = 1000  # an assay that reads more deeply is taken to be that much cleaner
 _ERROR_RATE = 2e-5  # of reads
 _LIMIT_SLACK = 0.15  # in the root of a calling limit, which is never sharp
-_INNER_SIZE = -1.5  # as `Noise.size`, for a clone that arose in another
+_INNER_SIZE = -2.5  # as `Noise.size`, for a clone that arose in another
 _UNSLOWED, _SLOWING_SCALE = 0.02, 0.2  # of cells; see `pace`
 
 # Of fast arithmetic, only what keeps infinities and NaN.
@@ -61,7 +61,7 @@ class Noise(NamedTuple):
     nesting, sharing
         The odds that a variant arose inside another's clone, and that it is another's twin.
     size
-        The usual log ratio to the normal cells of a clone that arose among them, at its largest.
+        The usual log ratio to the normal cells of a clone that arose among them, at the first visit.
     disparity
         How many times noisier a person's own study may be, or 1 if this is their study's noise.
     tiring
@@ -261,15 +261,13 @@ def walk(
 @inlined
 def log_course(clones: Clones, clone: int, readings: Readings, kept: Floats, noise: Noise) -> float:
     """Return the log prior of a clone's place in the tree, its size and its walk."""
-    parent, others, most = clones.parent[clone], len(clones.parent) - 2, -math.inf
+    others = len(clones.parent) - 2
     if is_twin(clones, clone):
         return math.log(noise.sharing / others)
-    for visit in range(len(kept)):
-        most = max(most, ratio(clones, clone, visit))
-    if parent:
-        place = student(most - _INNER_SIZE, 2.0) * noise.nesting / others
+    if clones.parent[clone]:
+        place = student(ratio(clones, clone, 0) - _INNER_SIZE, 2.0) * noise.nesting / others
     else:
-        place = student(most - noise.size, 2.0)
+        place = student(ratio(clones, clone, 0) - noise.size, 1.7)
     surprise, log_variances, _, _ = walk(clones, clone, readings, kept, noise)
     return math.log(place) + log_student(surprise, log_variances, len(kept) - 1)
 

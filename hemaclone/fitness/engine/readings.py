@@ -11,9 +11,10 @@ from hemaclone.fitness.series import Series
 MOST_TOGETHER = 20
 """A person's largest variants that are fitted as one family. Any others are fitted one by one."""
 
-# The chance of no call whatever the VAF, where a table says so and where it has no row. Between two
-# calls, the gene may well not have been tested.
-_MISSED_IF_STATED, _MISSED, _MISSED_BETWEEN = 1e-5, 0.01, 0.5
+# The chance of no call whatever the VAF. With no row before a call, the gene may not have been read
+# well enough, and with none between two calls it may well not have been tested.
+_MISSED, _MISSED_BEFORE, _MISSED_BETWEEN = 1e-4, 0.01, 0.5
+_MONTH = 1 / 12  # from a call, within which a test that lacks it was of other genes
 _ALLOWANCE, _BIAS = 3, 0.01  # standard errors, and VAF, by which one copy may read above 0.5
 
 
@@ -40,9 +41,12 @@ def lay_out(series: Series) -> Iterator[tuple[Integers, Readings]]:
                 listed = ages.searchsorted(series.age[span])
                 if is_sequenced[row]:
                     table[1, clone, tested], table[2, clone, tested] = depth[own], limit[own]
-                    table[1, clone, np.isin(ages, series.untested.get(row, ()))] = 0
-                table[3, clone], table[3, clone, listed[0] : listed[-1]] = _MISSED, _MISSED_BETWEEN
-                table[:3, clone, listed], table[3, clone, listed] = reads[span].T, _MISSED_IF_STATED
+                    is_near = np.abs(ages[:, None] - ages[listed]).min(axis=1) < _MONTH
+                    table[1, clone, is_near | np.isin(ages, series.untested.get(row, ()))] = 0
+                missed = table[3, clone]
+                missed[:], missed[: listed[-1]] = _MISSED, _MISSED_BETWEEN
+                missed[: listed[0]], missed[listed] = _MISSED_BEFORE, _MISSED
+                table[:3, clone, listed] = reads[span].T
             yield family, _with_second_copies(ages, table, np.append(1, series.copies[family]))
 
 
