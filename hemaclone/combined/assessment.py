@@ -331,7 +331,10 @@ def _risk(page: Assessment) -> str:
 
 def _outlook(page: Assessment) -> str:
     if page.outlook is None:
-        return page.unfitted if len(page.present) else "There is no driver to forecast."
+        unexplained = "A driver's readings fit no steady course, so there is no outlook."
+        return (
+            page.unfitted or unexplained if len(page.present) else "There is no driver to forecast."
+        )
     age, *estimate, population = page.outlook.iloc[-1]
     oldest = risk.pretrained().ages[1]
     return (

@@ -100,7 +100,8 @@ def look_ahead(page: Assessment, *, years: int, depth: float, rng: Seed = 0) -> 
     with warnings.catch_warnings(action="ignore", category=DoubtfulResultWarning):  # findings say
         forecast, outlook = growth.forecast(targets, depth=depth), None
         draws = growth.forecast_draws(targets, depth=depth)
-    if page.risk is not None and len(present := page.present):
+    present, unexplained = page.present, growth.clones.query("trend == 'unexplained'")
+    if page.risk is not None and len(present) and present.merge(unexplained, on=NAME).empty:
         draws = np.random.default_rng(rng).permutation(draws, axis=1)  # against the risk's own
         later = draws.reshape(len(growth.clones), len(ages), -1)[:, 1:]
         outlook = _risk_along_forecast(growth, ages[1:], later, present, page.about["sex"])
@@ -185,8 +186,8 @@ def _risk_along_forecast(
     )
     largest: dict[str, np.ndarray] = {}
     for gene, variant, vaf in zip(drivers["gene"], drivers["variant"], drivers["vaf"], strict=True):
-        path = paths.get((gene, variant), np.full((len(ages), count), np.nan))
-        largest[gene] = np.maximum(largest.get(gene, 0), np.nan_to_num(path, nan=vaf))
+        path = paths.get((gene, variant), np.full((len(ages), count), vaf))
+        largest[gene] = np.maximum(largest.get(gene, 0), path)
 
     model, sexes = risk.pretrained(), np.full(len(ages), sex)
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import warnings
 from collections.abc import Mapping
 from itertools import combinations, product
 from typing import TYPE_CHECKING, Any
@@ -14,6 +15,7 @@ from numpy.typing import ArrayLike
 from hemaclone.text import percent
 from hemaclone.ui import marks
 from hemaclone.ui.theme import BLUE, GREY, INK, LINES, ORANGE, figure, style
+from hemaclone.uncertainty import DoubtfulResultWarning
 
 if TYPE_CHECKING:
     from hemaclone.fitness.result import Result
@@ -64,7 +66,7 @@ def person(
         variants = variants[:MOST_VARIANTS]
     first, last = visits["age"].min(), visits["age"].max()
     courses = _courses(result, variants, last + years, depth)
-    faintest = max(pd.concat(courses)["vaf"].min(), 0.1 / visits["depth"].median())
+    faintest = np.fmax(pd.concat(courses)["vaf"].min(), 0.1 / visits["depth"].median())
     axis = marks.FractionAxis.around([*visits["vaf"], faintest])
     span = first - 0.03 * (last + years - first), last + years
 
@@ -103,8 +105,9 @@ def _courses(
         ages = np.linspace([first, last], [last, until], _STEPS).T.ravel()
         targets.append(pd.DataFrame({"age": ages, **rows.iloc[0][["person", "gene", "variant"]]}))
     asked = pd.concat(targets, ignore_index=True)
-    course = result.forecast(asked, depth=depth)
-    course["vaf"] = result.forecast(asked, depth=np.inf)["vaf"]
+    with warnings.catch_warnings(action="ignore", category=DoubtfulResultWarning):  # no line, then
+        course = result.forecast(asked, depth=depth)
+        course["vaf"] = result.forecast(asked, depth=np.inf)["vaf"]
     return [rows for _, rows in course.groupby(np.arange(len(course)) // (2 * _STEPS))]
 
 

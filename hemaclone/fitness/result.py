@@ -86,8 +86,9 @@ class Result(Displayed):
         and ``upper``; the ``growth`` per year that this gives at their present size, rivals aside;
         and a ``note`` where the estimate rests on little.
 
-        ``p_growing`` is the probability of a fitness above 0.02. So that it rests on the reads, it
-        starts at odds of at most 2 to 1 whatever the gene, or at even odds if the prior is another
+        ``p_growing`` is the probability that its fitness is above 0.02, or that its cells have
+        doubled since the first visit. So that it rests on the reads, it starts at odds of at most
+        2 to 1 whatever the gene, or at even odds if the prior is another
         cohort's. ``q_value`` is the lowest false discovery rate at which the variant is called
         ``growing``. ``trend`` is "growing" if it is so called at ``fdr``, "shrinking" if its cells
         have probably fallen, "unexplained" if no course of the model fits, and else "unclear". An
@@ -101,9 +102,12 @@ class Result(Displayed):
         table = series.variants[KEY].assign(synonymous=series.synonymous).join(self._tested)
         table[["fitness", "lower", "upper"]] = np.quantile(fitness, SUMMARY, axis=1).T
         table["growth"] = self._by_variant(lambda family: np.median(family.growth, axis=0))
+        has_doubled = self._by_variant(lambda f: (f.shares[..., -1] > 2 * f.shares[..., 0]).T)
         most_odds = _BORROWED_ODDS if self._start.genes else _LEARNED_ODDS
         before = self._priors[:, NEUTRAL + 1 :].sum(axis=1)
-        table["p_growing"] = _sceptical((fitness > SLOWEST).mean(axis=1), before, most_odds)
+        table["p_growing"] = _sceptical(
+            ((fitness > SLOWEST) | has_doubled).mean(axis=1), before, most_odds
+        )
         table.loc[self._is_unexplained, "fitness":"p_growing"] = np.nan
 
         is_shrinking, is_told = self._is_shrinking, table["visits"] > 1
@@ -256,6 +260,7 @@ class Result(Displayed):
         Returns
         -------
         For each ``clone`` and ``age``, the median share of ``cells`` that are in it or inside it.
+        It ends at the last visit if any of the person's variants is unexplained.
         """
         if not 0 <= years <= HORIZONS[-1]:
             raise ValueError(f"years must be from 0 to {HORIZONS[-1]:.0f}, not {years}.")

@@ -107,6 +107,7 @@ class Tree:
     def history(self, years: float) -> pd.DataFrame:
         """Return the table of `Result.history`."""
         table, visits = pd.DataFrame(self.rows()), self.family.readings.ages
+        years *= not self.family.is_unexplained.any()  # one clone's future bears on every other's
         spans = np.linspace([visits[0], visits[-1]], [visits[-1], visits[-1] + years], _AGES)
         ages = np.union1d(visits, spans)
         cells = np.median(self.family.shares_at(ages)[:, self._founders[1:]], axis=0)

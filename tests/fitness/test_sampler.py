@@ -21,7 +21,9 @@ def readings(alt, depth, limit=0.0):
     depths = np.vstack([np.zeros(3), np.full(alt[1:].shape, float(depth))])
     seen, count = np.minimum(2 * (alt + 0.5) / max(depth, 60), 0.9), len(alt)
     limits, missed = limit * (alt == 0), np.full(alt.shape, 0.01)
-    return Readings(AGES, alt, depths, limits, missed, seen, np.full(count, 2.0), np.zeros(count, int))
+    return Readings(
+        AGES, alt, depths, limits, missed, seen, np.full(count, 2.0), np.zeros(count, int)
+    )
 
 
 def sample(data, noise=NOISE, draws=30_000):
@@ -114,7 +116,10 @@ def test_with_no_reads_every_tree_is_drawn_as_often_as_its_prior_weight():
         up, hosts = np.array([0, *parents]), [p for p in parents if p]
         if up[up[up]].any() or any(twins[p - 1] for p in hosts):
             continue  # a loop, or a twin with something inside it
-        each = [NOISE.sharing / 2 * bool(p) if twin else NOISE.nesting / 2 if p else 1 for p, twin in zip(parents, twins, strict=True)]
+        each = [
+            NOISE.sharing / 2 * bool(p) if twin else NOISE.nesting / 2 if p else 1
+            for p, twin in zip(parents, twins, strict=True)
+        ]
         weights[parents, twins] = np.prod(each)
     assert np.log(sum(weights.values())) == pytest.approx(model._log_trees(3, NOISE))
     for (parents, twins), weight in weights.items():
