@@ -1,15 +1,22 @@
-"""Time and validate the Bayesian fitness model: ``python benchmarks/fitness.py``.
+"""Time and validate the fitness model: ``python benchmarks/fitness.py [PART]...``.
 
-The SardiNIA and Bolton parts need ``hemaclone fetch``. Everything else is simulated.
+The parts are times, trees, simulated, studies and ukctocs. The last two need ``hemaclone fetch``.
 """
 
+import runpy
+import sys
+import warnings
+from pathlib import Path
+
+import fitness_families
 import numpy as np
 import pandas as pd
 from timing import measure, report
 
-from hemaclone import datasets, fitness
-from hemaclone.fitness.backtesting import LARGE
+from hemaclone import datasets, fitness, io
+from hemaclone.models.refit import fitness_studies
 
+FAMILIES = runpy.run_path(str(Path(__file__).parents[1] / "tests/fitness/families.py"))
 KEY = ["person", "gene", "variant"]
 SETTINGS = {
     "3 visits, 3.5 years apart": {},
@@ -42,44 +49,44 @@ def validate(settings, seed):
     }
 
 
-def crossed(cohort, **options):
-    """Backtest each half of the people with a prior from all visits of the other half."""
-    odd = pd.factorize(cohort["person"])[0] % 2 == 1
-    halves = [
-        fitness.backtest(cohort[half], prior=fitness.fit(cohort[~half]).prior, **options).table
-        for half in (odd, ~odd)
-    ]
-    return fitness.Backtest(pd.concat(halves, ignore_index=True))
+def everything(cohort):
+    result = fitness.fit(cohort)
+    return result.clones, result.relations, result.trees
 
 
-def sardinia():
-    cohort = datasets.fabre2022()
-    report("fit, SardiNIA", measure(lambda: fitness.fit(cohort).clones))
-    test = fitness.backtest(cohort)
-    print("Last visits, hidden from all fitting:", test, sep="\n")
-    uncalled = test.table["largest"] < 0.005
-    parts = {"below 0.5%": uncalled, "0.5% to 2%": ~uncalled & (test.table["largest"] < LARGE)}
-    print(pd.DataFrame({name: test.score(rows) for name, rows in parts.items()}).T.round(4))
-    print("With a prior from the other half of the people:", crossed(cohort), sep="\n")
-
-
-def bolton():
-    cohort = datasets.bolton2020_serial()
-    borrowed = fitness.backtest(cohort, fewest_visits=2, prior=fitness.pretrained())
-    print("Bolton's second visits, with the shipped prior:", borrowed, sep="\n")
-    print("With a prior from the other half:", crossed(cohort, fewest_visits=2), sep="\n")
-
-
-def main():
-    fifteen = fitness.simulate(15, variants_per_person=1).assign(person="one")
-    for cohort in (fifteen, fitness.simulate(350), fitness.simulate(3500)):
-        people = cohort["person"].nunique()
-        timing = measure(lambda c=cohort: fitness.fit(c).clones, repeats=3 if people < 1000 else 1)
-        report(f"fit, {people:,} people, {cohort['variant'].nunique():,} variants", timing)
+def times():
+    for count in (5, 15):
+        one = fitness.simulate(count, variants_per_person=1, rng=0)
+        one = one.assign(person="one", age=np.tile([70, 73, 76, 79], count))
+        report(f"one person, {count} variants", measure(lambda c=one: everything(c)))
+    cohorts = {f"{n:,} simulated people": fitness.simulate(n, rng=0) for n in (350, 3500)}
     if datasets.available("fabre2022"):
-        sardinia()
-    if datasets.available("bolton2020"):
-        bolton()
+        cohorts["SardiNIA"] = datasets.fabre2022()
+    for name, cohort in cohorts.items():
+        repeats = 3 if len(cohort) < 10_000 else 1
+        report(name, measure(lambda c=cohort: everything(c), repeats=repeats))
+
+
+def trees():
+    cohorts = {"uniform trees": fitness_families.simulate(300, rng=200)}
+    for name, settings in FAMILIES["SETTINGS"].items():
+        cohorts[name] = FAMILIES["simulate"](300, rng=200, **settings)
+    for name, (variants, truth) in cohorts.items():
+        rules = (FAMILIES["rules"](variants)["relation"] == truth["relation"]).sum()
+        print(f"{name}: {len(truth)} pairs, of which the rules get {rules} right")
+        few = np.array_split(variants["person"].unique(), 30)  # too few to learn from
+        fits = {
+            "learned": [variants],
+            "shipped": [variants[variants["person"].isin(p)] for p in few],
+        }
+        for prior, tables in fits.items():
+            found = pd.concat(fitness.fit(table).relations for table in tables)
+            pairs = found.merge(truth, on=list(truth.columns[:5]), suffixes=("", "_true"))
+            is_right = pairs.query("relation != 'undecided'").eval("relation == relation_true")
+            print(f"  {prior}: {is_right.sum()} right of {len(is_right)} ({is_right.mean():.1%})")
+
+
+def simulated():
     rows = {
         name: pd.DataFrame([validate(settings, seed) for seed in range(100, 103)]).mean()
         for name, settings in SETTINGS.items()
@@ -87,5 +94,45 @@ def main():
     print(pd.DataFrame(rows).T.round(3).to_string())
 
 
+def held_out():
+    """Yield each study's name, its table, and a prior from the other two."""
+    fits, bolton = fitness_studies(), datasets.bolton2020_serial()
+    tables = datasets.fabre2022(), bolton[~bolton["treated"]], datasets.ukctocs_serial()
+    for name, table in zip(fits, tables, strict=True):
+        yield name, table, fitness.pool({other: fits[other] for other in fits if other != name})
+
+
+def studies():
+    for name, table, prior in held_out():
+        print(name, fitness.backtest(table, fewest_visits=2, prior=prior), sep="\n")
+
+
+def ukctocs():
+    """Compare each pair's relation with that in the authors' trees."""
+    found = fitness.fit(
+        datasets.ukctocs_serial(), prior=fitness.pretrained(ukctocs=False)
+    ).relations
+    clones = datasets.ukctocs_clones().groupby(KEY)["clone"].agg(frozenset)
+    ones, others = (
+        clones.reindex(pd.MultiIndex.from_frame(found.iloc[:, at])) for at in ([0, 1, 2], [0, 3, 4])
+    )
+    found["theirs"] = [
+        None
+        if pd.isna([a, b]).any()
+        else "same"
+        if a == b
+        else "inside"
+        if a < b
+        else "around"
+        if a > b
+        else "apart"
+        for a, b in zip(ones, others, strict=True)
+    ]
+    print(pd.crosstab(found["relation"], found["theirs"], margins=True))
+
+
 if __name__ == "__main__":
-    main()
+    warnings.simplefilter("ignore", io.SetAsideWarning)
+    parts = {part.__name__: part for part in (times, trees, simulated, studies, ukctocs)}
+    for name in sys.argv[1:] or parts:
+        parts[name]()

@@ -54,13 +54,13 @@ def _for_trees(prior: Content) -> Content:
     """
     old = {"slowing": 0.0, "unsteadiness": 0.0, "large_wander": 0.0} | prior["noise"]
     kept = ["overdispersion", "sampling", "artefacts", "artefact_vaf", "unsteadiness", "turnover"]
-    # Each size-dependent term is taken at a VAF of 1%, and slowing is matched from there to 25%.
+    # Noise is matched at a VAF of 1%, and slowing from there to 10%.
     wander = old["wander"] ** 2 + old["drift"] / 0.02 + 0.02 * old["large_wander"] ** 2
-    realised = max(0.5 ** old["crowding"] * 23 ** -old["slowing"], 0.35)
+    realised = 0.8 ** old["crowding"] * 9.2 ** -old["slowing"]
     noise = {name: old[name] for name in kept} | {
         "wander": (wander + 0.25 * old["jumps"]) ** 0.5,
-        "fickleness": prior["spread"] / 2,
-        "slowing": max((1 - realised) / (0.91 * realised - 0.29), 0.0),
+        "fickleness": prior["spread"] / 4,
+        "slowing": max(2.1 * (1 / realised - 1), 0.0),
         "nesting": 0.4,
         "sharing": 0.1,
         "size": old["start"],

@@ -64,7 +64,6 @@ def test_a_damaged_file_gets_a_clear_error(tmp_path, kind, damage, message):
 
 # Edits that leave a file which `save` could have written, by the last key above the edit.
 NULLABLE = {
-    "fitness prior": {"depth"},
     "signature classifier": {"deviance", "data"},  # a fit on the grid may not have converged
     "subgroup mixture": {"seed"},
     "myeloid subgroup model": {"seed", "data"},  # a median or an interval may be unknown
@@ -130,7 +129,8 @@ def test_the_refusal_names_the_part(tmp_path, edit, message):
 def test_format_1_of_every_kind_still_opens(tmp_path, kind):
     _, save, load = kind
     save(path := tmp_path / "model.json")
-    path.write_text(json.dumps(json.loads(path.read_text()) | {"format": 1}))
+    if json.loads(path.read_text())["format"] > 1:  # only the fitness prior has moved on
+        path = Path(__file__).parent / "fitness" / "prior-0.1.0-slowing.json"
     assert load(path) is not None
 
 
@@ -143,19 +143,6 @@ def test_a_file_takes_the_migrations_that_came_after_it(tmp_path, monkeypatch, v
     assert content["format"] == 3
     path.write_text(json.dumps(content | {"format": version}))
     assert saved.load(path, "line", dict) == {"steps": steps}
-
-
-def test_the_first_fitness_priors_gain_the_later_terms_switched_off():
-    path = Path(__file__).parent / "fitness" / "prior-0.1.0.json"
-    before, after = json.loads(path.read_text()), saved.load(path, "fitness prior", dict)
-    later = dict.fromkeys(["slowing", "unsteadiness", "large_wander", "artefact_fading"], 0)
-    assert (after["noise"], after["depth"]) == (before["noise"] | later, None)
-
-
-def test_a_later_fitness_prior_in_format_1_keeps_its_terms():
-    path = saved.SHIPPED / "fitness.json"
-    before, after = json.loads(path.read_text()), saved.load(path, "fitness prior", dict)
-    assert after == {name: before[name] for name in before.keys() - {"hemaclone", "format"}}
 
 
 def test_an_interrupted_save_leaves_the_earlier_file(tmp_path, kind, monkeypatch):

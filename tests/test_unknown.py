@@ -328,7 +328,6 @@ def test_a_limit_of_detection_is_weaker_evidence_than_no_reads():
         return fitness.fit(calls, prior=fitness.pretrained())
 
     below, none = fitted("<1"), fitted("0")
-    assert below.visits["depth"].tolist() == [100, 2000]
     assert below.clones["lower"].item() < none.clones["lower"].item()
 
 

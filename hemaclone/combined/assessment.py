@@ -251,7 +251,7 @@ def _growing(page: Assessment) -> str:
         "Also growing: {}.": (trend == "growing") & ~told,
         "Shrinking: {}.": (trend == "shrinking") & ~told,
         "Not shown to be growing: {}.": is_serial & (trend == "unclear") & ~told,
-        "Needs a second visit for {}; until then the figures are what the gene suggests.": ~is_serial,
+        "Needs a second visit for {}; until then the figures are the gene's.": ~is_serial,
     }
     said += [text.format(_names(table[rows])) for text, rows in groups.items() if rows.any()]
     for text, rows in page.growth.cautions.items():

@@ -6,7 +6,6 @@ from dataclasses import replace
 from typing import Literal
 
 import numpy as np
-import pandas as pd
 
 from hemaclone import io, parallel
 from hemaclone.fitness.engine import learning
@@ -73,6 +72,7 @@ def fit(
 
     Examples
     --------
+    >>> import pandas as pd
     >>> visits = pd.DataFrame({"age": [70, 73, 76], "vaf": [0.01, 0.03, 0.08]})
     >>> result = fit(visits.assign(person="A", gene="SRSF2", variant="P95H"))
     >>> result.clones[["gene", "fitness", "growth", "p_growing"]].round(1)

@@ -14,7 +14,7 @@ from hemaclone.birth_death import Floats
 from hemaclone.fitness.engine.family import DRAWS, HORIZONS, RELATIONS, Family
 from hemaclone.fitness.engine.model import Integers
 from hemaclone.fitness.engine.readings import MOST_TOGETHER
-from hemaclone.fitness.population import NEUTRAL, RATES, SLOWEST, SPEEDS, Mixture
+from hemaclone.fitness.population import NEUTRAL, RATES, SPEEDS, Mixture
 from hemaclone.fitness.prior import Prior, breadth
 from hemaclone.fitness.series import KEY, Series, read_targets
 from hemaclone.fitness.trees import SUMMARY, Tree
@@ -24,7 +24,6 @@ from hemaclone.uncertainty import DoubtfulResultWarning, weighted_interval
 DECIDED = 0.9
 """The probability from which a relation or a trend is named."""
 
-_LEARNED_ODDS, _BORROWED_ODDS = 2, 1  # of growing, at most, before a variant's own reads
 _AGE_MARGIN = 5  # years outside the prior's cohort before a result is marked
 _FURTHEST_BACK = 10  # years before a person's first visit
 _UNEXPLAINED = "its readings fit no steady course, so check the samples and any treatment"
@@ -82,17 +81,16 @@ class Result(Displayed):
         """A row per variant.
 
         Whether it is ``synonymous``; the ``visits`` that tested for it, and the ``age`` and ``vaf``
-        at the last; the median ``fitness`` at a VAF of 1% of the cells that carry it, with ``lower``
-        and ``upper``; the ``growth`` per year that this gives at their present size, rivals aside;
-        and a ``note`` where the estimate rests on little.
+        at the last; over those visits, the median ``fitness`` at a VAF of 1% of the cells that
+        carry it, with ``lower`` and ``upper``; the ``growth`` per year that this gives at their
+        present size, rivals aside; and a ``note`` where the estimate rests on little.
 
-        ``p_growing`` is the probability that its fitness is above 0.02, or that its cells have
-        doubled since the first visit. So that it rests on the reads, it starts at odds of at most
-        2 to 1 whatever the gene, or at even odds if the prior is another
-        cohort's. ``q_value`` is the lowest false discovery rate at which the variant is called
-        ``growing``. ``trend`` is "growing" if it is so called at ``fdr``, "shrinking" if its cells
-        have probably fallen, "unexplained" if no course of the model fits, and else "unclear". An
-        unexplained variant has no estimates and no forecast.
+        ``p_growing`` is the probability of a fitness above 0.02. So that it rests on the reads, it
+        starts at no better than even odds, whatever the gene. ``q_value`` is the lowest false
+        discovery rate at which the variant is called ``growing``. ``trend`` is "growing" if it is
+        so called at ``fdr``, "shrinking" if its cells have probably fallen, "unexplained" if no
+        course of the model fits, and else "unclear". An unexplained variant has no estimates and no
+        forecast.
 
         For a variant that is more probably growing than not, ``onset`` is the median age at which
         it was one cell, with ``onset_lower`` and ``onset_upper``. Ages before birth count as 0,
@@ -102,12 +100,8 @@ class Result(Displayed):
         table = series.variants[KEY].assign(synonymous=series.synonymous).join(self._tested)
         table[["fitness", "lower", "upper"]] = np.quantile(fitness, SUMMARY, axis=1).T
         table["growth"] = self._by_variant(lambda family: np.median(family.growth, axis=0))
-        has_doubled = self._by_variant(lambda f: (f.shares[..., -1] > 2 * f.shares[..., 0]).T)
-        most_odds = _BORROWED_ODDS if self._start.genes else _LEARNED_ODDS
         before = self._priors[:, NEUTRAL + 1 :].sum(axis=1)
-        table["p_growing"] = _sceptical(
-            ((fitness > SLOWEST) | has_doubled).mean(axis=1), before, most_odds
-        )
+        table["p_growing"] = _sceptical(self._by_variant(lambda family: family.p_growing), before)
         table.loc[self._is_unexplained, "fitness":"p_growing"] = np.nan
 
         is_shrinking, is_told = self._is_shrinking, table["visits"] > 1
@@ -160,7 +154,7 @@ class Result(Displayed):
         unseen = ~series.variants["group"].isin(known) & bool(known)
         outside = ~self._tested["age"].between(youngest - _AGE_MARGIN, oldest + _AGE_MARGIN)
         reads = np.bincount(series.visits["clone"], series.visits["alt_reads"])
-        is_fit = self._by_variant(lambda family: (family.fitness > SLOWEST).mean(axis=0) > 0.5)
+        is_fit = self._by_variant(lambda family: family.p_growing > 0.5)
         has_kin = series.variants["person"].duplicated(keep=False)
         is_alone = np.bincount(self._homes[:, 0])[self._homes[:, 0]] == 1
         cautions = {
@@ -183,8 +177,8 @@ class Result(Displayed):
     def genes(self) -> pd.DataFrame:
         """A row per gene, fastest first, with synonymous variants as one more.
 
-        ``fitness`` is the mean gain from all the gene's variants, neutral ones included, with ``lower``
-        and ``upper``. ``median`` is that of the estimates of its ``variants`` here.
+        ``fitness`` is the mean gain from all the gene's variants, neutral ones included, with
+        ``lower`` and ``upper``. ``median`` is that of the estimates of its ``variants`` here.
         ``share_growing`` is the share that grow, and ``fitness_if_growing`` their median.
         ``mostly_prior`` marks a gene of which this table has not halved the uncertainty.
         """
@@ -453,17 +447,17 @@ class Result(Displayed):
         return " ".join([*sentences, *self.doubts])
 
 
-def _sceptical(p_growing: Floats, prior: Floats, most_odds: float) -> Floats:
-    """P(growing) had the variant started at no better odds than these.
+def _sceptical(p_growing: Floats, prior: Floats) -> Floats:
+    """P(growing) had the variant started at no better than even odds.
 
     Slow growth is hard to tell from none, so a gene's share of growing variants is poorly known.
     A call that leant on it would not hold its false discovery rate.
     """
-    growing = p_growing * np.minimum(most_odds * (1 - prior) / prior, 1)
-    return growing / (growing + 1 - p_growing)
+    growing = p_growing * np.minimum((1 - prior) / prior, 1)
+    return growing / (growing + (1 - p_growing))
 
 
 def _q_values(p_growing: pd.Series) -> pd.Series:
     """The expected share of false calls among the variants at least as probable as each."""
-    false = (1 - p_growing).clip(lower=0).sort_values()
+    false = (1 - p_growing).sort_values()
     return false.expanding().mean().groupby(false).transform("max")

@@ -106,8 +106,9 @@ def _with_limits(calls: pd.DataFrame, depth: float) -> tuple[pd.DataFrame, pd.Da
     """Return the calls with their reads and limits, and the tests that they show were done.
 
     A visit that only reports some variants' absence may have looked for no others, so it is not
-    such a test. A test's calling limit is the table's smallest call, in VAF and in reads, and at most 2%. A VAF
-    of 0 with no depth is below that limit, or below its own if it states one, as in "<1%".
+    such a test. A test's calling limit is the table's smallest call, in VAF and in reads, and at
+    most 2%. A VAF of 0 with no depth is below that limit, or below its own if it states one, as in
+    "<1%".
     """
     is_uncounted = calls["depth"].isna()
     calls = calls.assign(depth=calls["depth"].fillna(float(depth)))

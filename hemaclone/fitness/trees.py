@@ -74,7 +74,7 @@ class Tree:
         names = [
             "",
             *self.names,
-            *(f"{self.names[i - 1]}, second copy" for i in second.nonzero()[0]),
+            *(f"{self.names[int(i) - 1]}, second copy" for i in second.nonzero()[0]),
         ]
         onsets, fitness, rows = family.onsets(self.pool_size), family.own_fitness, []
         for number, (parent, members) in enumerate(self._clones[1:], 1):

@@ -132,7 +132,9 @@ def test_genes_may_be_written_in_any_way(plan):
 
 def test_a_fit_supplies_the_growth():
     visits = pd.DataFrame({"age": [70, 73, 76], "vaf": [0.01, 0.03, 0.08]})
-    result = fitness.fit(visits.assign(person="A", gene="KIT", variant="D816V"))
+    result = fitness.fit(
+        pd.concat(visits.assign(person=p, gene="KIT", variant="D816V") for p in "ABCD")
+    )
     learned, shipped = (screen_panel("KIT", growth=g).by_gene.growth.item() for g in (result, None))
     assert learned > 1.2 * shipped
 

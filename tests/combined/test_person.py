@@ -42,13 +42,14 @@ def test_one_clones_outlook_is_the_risk_at_its_forecast_but_less_sure():
 
 
 def test_the_joint_interval_is_that_of_every_pairing_of_draws(page):
-    model, generator = risk.pretrained(), np.random.default_rng(1)
+    model = risk.pretrained()
     draws = page.growth.forecast_draws(page.forecast.query("age == 82"), depth=1000)
+    count = draws.shape[1]
     scores = sum(
-        model.log_ratios([gene] * 1000, generator.permutation(vafs))
+        model.log_ratios([gene] * count, vafs)
         for gene, vafs in zip(["SRSF2", "DNMT3A"], draws, strict=True)
     )
-    every = model.risk(np.full(1000, 82.0), np.full(1000, "male"), scores, 10)[:, 1:]
+    every = model.risk(np.full(count, 82.0), np.full(count, "male"), scores, 10)[:, 1:]
     lower, upper = page.outlook.iloc[-1][["lower", "upper"]]
     assert [(every < lower).mean(), (every > upper).mean()] == pytest.approx([0.05] * 2, abs=0.02)
 
@@ -58,7 +59,10 @@ def test_the_joint_interval_is_that_of_every_pairing_of_draws(page):
 def test_any_readings_give_ordered_risks(vafs, age):
     visits = {"gene": "TP53", "age": age - np.arange(len(vafs)), "vaf": vafs}
     page = combined.assess(pd.DataFrame(visits), {"sex": "female"}, years=3)
-    assert page.outlook.eval("0 < lower <= upper < 1").all() if vafs[0] else page.outlook is None
+    has_outlook = vafs[0] and "unexplained" not in page.growth.clones["trend"].tolist()
+    assert (
+        page.outlook.eval("0 < lower <= upper < 1").all() if has_outlook else page.outlook is None
+    )
     assert not page.findings["answer"].str.contains(r"\bnan\b").any()
 
 
@@ -81,7 +85,7 @@ def test_each_part_says_what_it_needs():
     assert aged["Which are growing?"].startswith("Needs a second visit")
     assert aged["How might that change?"] == "Needs the person's sex."
     assert "A score needs RDW, MCV" in aged["What is the CHRS?"]
-    assert "the last test was at 72" in answers(VARIANTS, MAN | {"age": 80}).iloc[4]
+    assert "the last test was at 72" in answers(VARIANTS, MAN | {"age": 80}).iloc[5]
 
 
 def test_blood_counts_may_stand_beside_the_last_visits_calls(page):
@@ -115,12 +119,20 @@ def test_two_unnamed_changes_in_one_gene_stay_two():
     assert page.growth.clones["vaf"].tolist() == [0.3, 0.03] and page.chrs["mutations"] == 2
 
 
-def test_a_driver_with_no_forecast_still_counts():
-    lost = pd.DataFrame([{"person": "made-up", "age": 72, "gene": "JAK2", "variant": "V617F"}])
-    page = combined.assess(pd.concat([VARIANTS[3:], lost.assign(vaf=0.8, depth=2000)]), ABOUT)
+def test_a_driver_above_half_is_forecast_and_counts():
+    doubled = VARIANTS[:3].assign(gene="JAK2", variant="V617F", vaf=[0.4, 0.6, 0.8])
+    page = combined.assess(pd.concat([VARIANTS[3:], doubled]), ABOUT)
     without = combined.assess(VARIANTS[3:], ABOUT)
     assert (page.outlook["risk"] > 2 * without.outlook["risk"]).all()
-    assert "Set aside for JAK2 V617F" in page.findings["answer"][1]
+    assert "JAK2 V617F is growing" in page.findings["answer"][1]
+
+
+def test_a_chromosomal_change_joins_the_tree_and_leaves_the_risk_alone(page):
+    change = {"person": "made-up", "age": [66, 69, 72], "variant": "del(20q)"}
+    table = pd.concat([VARIANTS, pd.DataFrame(change | {"cell_fraction": [0.01, 0.04, 0.12]})])
+    both = combined.assess(table, ABOUT)
+    assert "del(20q) is growing" in both.findings["answer"][1]
+    assert both.risk["risk"] == page.risk["risk"] and len(both.growth.relations) == 3
 
 
 def test_one_person_is_chosen_from_many(page):

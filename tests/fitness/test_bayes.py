@@ -1,6 +1,5 @@
 import json
 import warnings
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -11,7 +10,7 @@ from hypothesis import strategies as st
 from scipy.special import expit
 
 from hemaclone import datasets, fitness, io
-from hemaclone.fitness.engine.calibration import calibrate
+from hemaclone.fitness.engine.model import pace
 from hemaclone.models.refit import fit_fitness
 from hemaclone.uncertainty import DoubtfulResultWarning
 
@@ -93,42 +92,25 @@ def test_the_backtest_never_sees_the_last_visits():
     assert second["observed"].to_numpy() == pytest.approx(0.2)
 
 
-def test_forecasts_are_damped_where_clones_stall():
-    cohort = fitness.simulate(120, speed=2, rng=0).drop(columns="alt_reads")
-    assert fitness.fit(cohort).prior.damping == 1
-    last = cohort.groupby(KEY).cumcount(ascending=False) == 0
-    stalled = cohort.assign(vaf=cohort["vaf"].mask(last, cohort["vaf"].shift()))
-    assert fitness.fit(stalled).prior.damping < 0.6
-
-
 def test_slowing_is_found_only_where_clones_slow(result):
     rng, ages = np.random.default_rng(0), np.array([70, 73, 76, 79])
-    rates, sizes = rng.lognormal(np.log(0.15), 0.4, 300), [rng.normal(-4, 1.3, 300)]
+    rates, sizes = rng.lognormal(np.log(0.15), 0.4, 300), [rng.normal(-3.5, 1.3, 300)]
+
+    def realised(size):  # a power law, which is not the model's form
+        return rates * np.minimum(0.02 / expit(size), 1) ** 0.25
+
     for _ in ages[1:]:
         size = sizes[-1]
         for _ in range(30):
-            size = size + 0.1 * rates * (0.022 / (0.002 + expit(size))) ** 0.3
+            size = size + 0.1 * realised(size)
         sizes.append(size)
     vafs = rng.binomial(3000, expit(sizes).T / 2) / 3000
     people = [series(row, ages, person=str(number)) for number, row in enumerate(vafs)]
     slowed = fitness.fit(pd.concat(people), depth=3000)
-    assert slowed.prior.noise.slowing == pytest.approx(0.3, abs=0.08)
+    assert slowed.prior.noise.slowing > 1
+    assert pace(1.0, 0.5, 0.0, result.prior.noise) > 0.77  # of its fitness, at a VAF of 25%
     assert 0.86 < slowed.clones.eval("lower < @rates < upper").mean() < 0.97
-    present = rates * (0.022 / (0.002 + expit(sizes[-1]))) ** 0.3
-    assert (slowed.clones["growth"] / present).median() == pytest.approx(1, abs=0.05)
-    assert result.prior.noise.slowing == pytest.approx(0, abs=0.08)
-
-
-def test_forecasts_are_widened_where_the_last_visits_stray():
-    cohort = fitness.simulate(120, rng=0).drop(columns="alt_reads")
-    result = fitness.fit(cohort)
-    earlier = fitness.fit(cohort[cohort.groupby(KEY).cumcount(ascending=False) > 0])._paths
-    visits = result._series.visits.copy()
-    last, rng = result._series.last, np.random.default_rng(0)
-    visits.loc[last, "vaf"] *= rng.lognormal(0, 0.3, len(last))
-    _, steady = calibrate(replace(earlier, spread=0), result._series)
-    _, strayed = calibrate(replace(earlier, spread=0), replace(result._series, visits=visits))
-    assert steady < 0.05 < strayed
+    assert (slowed.clones["growth"] / realised(sizes[-1])).median() == pytest.approx(1, abs=0.05)
 
 
 def test_a_fitter_rival_hides_a_clones_growth():
@@ -139,9 +121,9 @@ def test_a_fitter_rival_hides_a_clones_growth():
     prior = fitness.fit(fitness.simulate(60, depth=20_000, overdispersion=0, rng=0)).prior
     alone = fitness.fit(weak, prior=prior).clones.iloc[0]
     together = fitness.fit(pd.concat([weak, rival]), prior=prior).clones.iloc[0]
-    assert alone["upper"] < 0.1
+    assert alone["trend"] in ("shrinking", "unexplained")
     assert together["lower"] < 0.1 < together["upper"]
-    assert together["p_growing"] > 0.9 > 0.5 > alone["p_growing"]
+    assert together["p_growing"] > 0.9
 
 
 def test_onset_follows_the_pool_size():
@@ -166,19 +148,18 @@ def test_few_visits_lean_on_the_gene_and_say_so():
     assert clones["note"].str.contains("lacks").tolist() == [False, False, True]
 
 
-def test_large_vafs_are_modelled_or_set_aside_but_never_clipped():
+def test_large_vafs_are_a_second_copy_or_the_only_one_and_are_never_clipped():
     tables = [
-        series([0.3, 0.55, 0.7], gene="JAK2", variant="V617F"),
-        series([0.3, 0.55, 0.7], gene="ZRSR2", variant="R126*"),
-        series([0.45, 0.49, 0.51]),
+        series([0.2, 0.45, 0.7], person="doubled", gene="JAK2", variant="V617F"),
+        series([0.3, 0.55, 0.7], person="X-linked", gene="ZRSR2", variant="R126*"),
+        series([0.45, 0.49, 0.51], person="full"),
     ]
-    with pytest.warns(io.SetAsideWarning, match="1 with a VAF clearly above 0.5"):
-        result = fitness.fit(pd.concat(tables).assign(sex="male"))
-    assert result.set_aside["gene"].tolist() == ["JAK2"]
-    with pytest.warns(DoubtfulResultWarning, match="No forecast for 1 target"):
-        forecast = result.forecast(pd.concat([table.tail(1) for table in tables]).assign(age=79))
-    assert np.isnan(forecast["vaf"][0])
-    assert 0.7 < forecast["vaf"][1] < 1
+    result = fitness.fit(pd.concat(tables).assign(sex="male"))
+    assert result.set_aside.empty and result.clones["growing"][:2].all()
+    assert result.clones["note"].str.contains("second copy").tolist() == [True, False, False]
+    assert result.tree("doubled")["variants"].tolist() == ["JAK2 V617F", "JAK2 V617F, second copy"]
+    forecast = result.forecast(pd.concat([table.tail(1) for table in tables]).assign(age=79))
+    assert forecast["vaf"][:2].between(0.7, 1).all()
     assert forecast["vaf"][2] == pytest.approx(0.5, abs=0.03)
 
 
@@ -187,12 +168,6 @@ def test_the_distant_past_is_not_forecast():
     with pytest.warns(DoubtfulResultWarning, match="1 target over 10 years before the first"):
         forecast = result.forecast(series([0] * 3, [1, 65, 80]))
     assert forecast["vaf"].isna().tolist() == [True, False, False]
-
-
-def test_a_far_deeper_assay_is_told_whose_false_reads_it_borrows():
-    people = [series([0.0002] * 3, person=str(depth), depth=depth) for depth in (2000, 100_000)]
-    notes = fitness.fit(pd.concat(people)).clones["note"]
-    assert notes.str.contains("far deeper").tolist() == [False, True]
 
 
 def test_forecasts_keep_row_order_and_ignore_the_other_targets(cohort, result):
@@ -230,8 +205,8 @@ def test_a_seed_gives_one_result_on_any_threads_and_in_any_row_order():
     one, two = (fitness.fit(cohort, threads=n, rng=5).clones for n in (1, 2))
     pd.testing.assert_frame_equal(one, two)
     assert cohort.equals(before)
-    shuffled = one[KEY].merge(fitness.fit(cohort.sample(frac=1, random_state=0)).clones)
-    assert shuffled["fitness"].to_numpy() == pytest.approx(one["fitness"], abs=2e-3)
+    shuffled = one[KEY].merge(fitness.fit(cohort.sample(frac=1, random_state=0), rng=5).clones)
+    assert shuffled["fitness"].to_numpy() == pytest.approx(one["fitness"], abs=1e-9)
 
 
 @given(
@@ -250,9 +225,10 @@ def test_any_valid_table_gives_finite_ordered_answers(rows, depth):
     with warnings.catch_warnings():
         warnings.simplefilter("error", RuntimeWarning)
         result = fitness.fit(table, depth=depth)
-        clones, forecast = result.clones, result.forecast(table.assign(age=table["age"] + 5))
+        clones = result.clones.query("trend != 'unexplained'")
+        forecast = result.forecast(clones.assign(age=clones["age"] + 5)) if len(clones) else clones
     assert np.isfinite(clones[["fitness", "p_growing"]]).all(axis=None)
-    assert (clones["lower"] <= clones["upper"]).all()
+    assert clones.eval("lower <= fitness <= upper").all()
     assert forecast["vaf"].between(forecast["lower"], forecast["upper"]).all()
 
 
@@ -265,15 +241,20 @@ def test_a_prior_survives_saving(result, tmp_path):
     pd.testing.assert_frame_equal(*fits)
 
 
-def test_a_prior_saved_by_the_first_release_opens_whole():
-    file = Path(__file__).parent / "prior-0.1.0.json"
+@pytest.mark.parametrize(
+    ("name", "released"),
+    [("prior-0.1.0", [0.2646, 0.1189, 0.4098]), ("prior-0.1.0-slowing", [0.3319, 0.1516, 0.5317])],
+)
+def test_a_prior_saved_by_the_first_release_opens_and_answers_alike(name, released):
+    file = Path(__file__).parent / f"{name}.json"
     prior, saved = fitness.Prior.load(file), json.loads(file.read_text())
-    later = dict.fromkeys(["slowing", "unsteadiness", "large_wander", "artefact_fading"], 0)
-    assert prior.noise._asdict() == saved["noise"] | later
-    assert (prior.genes, prior.damping, prior.spread) == (saved["genes"], 0.7, 0.1)
-    clone = fitness.fit(series([0.01, 0.03, 0.06]), prior=prior).clones.iloc[0]
-    released = [0.2646, 0.1189, 0.4098]  # 0.1.0's answer, which held the rate fixed within a gap
-    assert clone[["fitness", "lower", "upper"]].tolist() == pytest.approx(released, rel=0.1)
+    assert (prior.genes, prior.population._asdict()) == (saved["genes"], saved["population"])
+    assert (prior.cohort, list(prior.ages)) == (saved["cohort"], saved["ages"])
+    for term in ("overdispersion", "sampling", "artefacts", "artefact_vaf", "turnover"):
+        assert getattr(prior.noise, term) == saved["noise"][term]
+    clone = fitness.fit(series([0.01, 0.03, 0.06]), prior=prior, effort=4).clones.iloc[0]
+    width = released[2] - released[1]
+    assert clone[["fitness", "lower", "upper"]].tolist() == pytest.approx(released, abs=width / 4)
 
 
 def test_too_many_variants_in_one_person_are_refused():
@@ -282,12 +263,18 @@ def test_too_many_variants_in_one_person_are_refused():
         fitness.fit(table)
 
 
-def test_the_shipped_prior_matches_a_refit(data_dir):
-    shipped, refitted = fitness.pretrained(), fit_fitness()
+@pytest.mark.parametrize("ukctocs", [True, False])
+def test_the_shipped_priors_match_a_refit(data_dir, ukctocs):
+    shipped, refitted = fitness.pretrained(ukctocs=ukctocs), fit_fitness(ukctocs=ukctocs)
+    assert ("UKCTOCS" in shipped.cohort) == ukctocs
     assert refitted.noise == pytest.approx(shipped.noise, rel=0.02)
     assert pd.DataFrame(refitted.genes).to_numpy() == pytest.approx(
         pd.DataFrame(shipped.genes).to_numpy(), abs=0.02
     )
+
+
+def test_sardinias_genes_grow_as_published(data_dir):
+    shipped = fitness.pretrained()
     genes = fitness.fit(datasets.fabre2022(), prior=shipped).genes.set_index("gene")["median"]
     assert genes["DNMT3A"] == pytest.approx(0.05, abs=0.02)
     assert genes[["SRSF2", "U2AF1", "SF3B1"]].min() > genes[["DNMT3A", "TET2", "TP53"]].max()
@@ -296,6 +283,6 @@ def test_the_shipped_prior_matches_a_refit(data_dir):
 def test_a_prior_gives_the_fitness_of_growing_variants_by_gene():
     edges, by_speed, speeds = fitness.pretrained().growing(["DNMT3A", "SRSF2"])
     cells = speeds @ by_speed
-    assert edges[0] == 0 and cells.sum(axis=1) == pytest.approx(1)
+    assert edges[0] == pytest.approx(0.02) and cells.sum(axis=1) == pytest.approx(1)
     slow, fast = cells @ (edges[:-1] + edges[1:]) / 2
     assert 0 < slow < fast

@@ -24,7 +24,7 @@ _FULL_TABLE = 1000  # variants; a smaller table can afford more moves for each
 _CHAINS = 4
 _ROUNDS, _KEPT_ROUNDS, _GENE_ROUNDS = 24, 16, (4, 8, 14)
 _HASTE = 2.5  # a step that takes the drawn clones as known falls well short
-_UNSETTLED = 0.12  # prior standard deviations by which a round still moves a term, on average
+_UNSETTLED = 0.18  # prior standard deviations by which a round still moves a term, on average
 _BLOCK = 32  # families in a task
 
 
@@ -88,7 +88,7 @@ class Cohort:
         people, progress = range(len(self.rows)), self._progress
         drawn = parallel.run(runs, people, threads=self._threads, progress=progress, local=True)
         self._evidence.extend(map(self._likelihoods, zip(*drawn, strict=True)))
-        return [*map(self._family, people, drawn)]
+        return [*map(self._family, people, drawn, strict=True)]
 
     def learn(self, *, noise_too: bool) -> list[Family]:
         """Draw everyone's clones and improve the prior by turns, and keep the later draws.
@@ -117,12 +117,12 @@ class Cohort:
                 self.prior = replace(self.prior, noise=learning.noise_at(here))
             if done in _GENE_ROUNDS:
                 self._learn_genes(done - done // 3, noise_too)
-                chains = [*map(sampler.with_priors, chains, self._priors)]
+                chains = [*map(sampler.with_priors, chains, self._priors, strict=True)]
             if self._progress is not None:
                 self._progress(done, _ROUNDS)
         if noise_too:
             self.is_settled = np.abs(np.mean(steps[-_KEPT_ROUNDS:], axis=0)).max() < _UNSETTLED
-        return [*map(self._family, people, zip(*rounds, strict=True))]
+        return [*map(self._family, people, zip(*rounds, strict=True), strict=True)]
 
     def _likelihoods(self, runs: Sequence[Clones]) -> Floats:
         """Estimate P(reads | gain) for each variant, as its draws' histogram over their prior.

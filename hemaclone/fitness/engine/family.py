@@ -10,6 +10,8 @@ from scipy.special import fdtrc, ndtri
 from hemaclone.birth_death import RENEWAL_RATE, Floats
 from hemaclone.fitness.engine import forecast, model
 from hemaclone.fitness.engine.model import Clones, Integers, Noise, Readings
+from hemaclone.fitness.population import SLOWEST
+from hemaclone.uncertainty import midpoints
 
 DRAWS = 400
 RELATIONS = ("same", "inside", "around", "apart")
@@ -21,6 +23,7 @@ HORIZONS = np.arange(0, 40 + STEP, STEP)
 
 # A chain leaves a tree slowly, and no prior on trees is right, so raw frequencies are too sure.
 _TEMPERING = 0.75
+_BRISK = 0.1  # a year
 _MEASURABLE = 0.004  # of cells, from where a clone is traced back to its onset
 _MOST_SWING = 4  # times, by which a clone may both rise and fall against its parent
 _LEAST_PLAUSIBLE, _MOST_ERRORS = 0.001, 5  # for a walk, and for a reading about its clone
@@ -80,6 +83,35 @@ class Family:
         shares = np.stack([(self.relations == kind).mean(axis=0) for kind in range(4)], axis=-1)
         return shares**_TEMPERING / (shares**_TEMPERING).sum(axis=-1, keepdims=True)
 
+    @cached_property
+    def _ratios(self) -> Floats:
+        """The log ratio of each variant's clone to its parent."""
+        draw, logs = np.arange(len(self._homes))[:, None], self.draws.logs
+        return logs[draw, self._homes] - logs[draw, self.draws.parent[draw, self._homes]]
+
+    @cached_property
+    def _gains(self) -> Floats:
+        """Each variant's gain as it was during the visits, with its strays but not its wander.
+
+        Of the rise that its lasting gain leaves over, the strays' part follows from the variances.
+        """
+        gain, ages, seen = self.draws.gain, self.readings.ages, self.readings.seen[:, :-1]
+        if len(ages) == 1:
+            return gain
+        years, middles, noise = np.diff(ages), midpoints(ages), self._noises
+        rates = model.pace(gain[..., None], seen, years, self.noise)
+        reach = (noise.fickleness[:, None, None] + noise.unsteadiness * np.abs(rates)) * years  # type: ignore[index]
+        kept = np.exp(-noise.turnover * np.abs(middles[:, None] - middles))
+        strays, wander = (reach @ kept * reach).sum(axis=2), np.c_[noise.wander] ** 2 * years.sum()
+        part, steady = strays / (strays + wander), rates @ years
+        rise = steady + part * (self._ratios[..., -1] - self._ratios[..., 0] - steady)
+        rise += np.sqrt(part * wander) * np.random.default_rng([self.seed, 2]).normal(
+            size=gain.shape
+        )
+        midway = np.sqrt(self.shares[..., 1:] * self.shares[..., :-1])
+        slowed = np.where(rise > 0, model.pace(1.0, midway, 0.0, self.noise) @ years, years.sum())
+        return np.where(gain == 0, 0, rise / slowed)  # twins and normal cells have none
+
     def _totals(self, gains: Floats) -> Floats:
         return (self.within * gains[:, None]).sum(axis=2)
 
@@ -91,17 +123,25 @@ class Family:
     @cached_property
     def own_fitness(self) -> Floats:
         """Of each variant's clone alone: its gain and those of the clones around it."""
-        return self._totals(self.draws.gain)
+        return self._totals(self._gains)
 
     @cached_property
     def fitness(self) -> Floats:
         """Of the cells that carry each variant, with any clones inside it."""
         return self._carried(self.own_fitness)
 
+    @cached_property
+    def p_growing(self) -> Floats:
+        """The probability of a fitness above neutral that is lasting, or too high to ignore."""
+        lasting = self._carried(self._totals(self.draws.gain))
+        return ((np.minimum(lasting, self.fitness) > SLOWEST) | (self.fitness > _BRISK)).mean(
+            axis=0
+        )
+
     @property
     def growth(self) -> Floats:
         """As `fitness`, but slowed to the clones' sizes at the last visit."""
-        rates = model.pace(self.draws.gain, self.shares[:, :, -1], 0.0, self.noise)
+        rates = model.pace(self._gains, self.shares[:, :, -1], 0.0, self.noise)
         return self._carried(self._totals(rates))
 
     def vafs(self, shares: Floats) -> Floats:
@@ -121,9 +161,7 @@ class Family:
         error = np.sqrt(1 / depth + 1 / (a + b) + self.noise.artefact_vaf / 4) / 2
         is_off = np.abs(np.sqrt(readings.alt / depth) - np.sqrt(fitted)) > _MOST_ERRORS * error
         is_off &= (readings.depth > 0) & (readings.limit == 0)
-        draw = np.arange(len(self._homes))[:, None]
-        logs = self.draws.logs
-        ratios = logs[draw, self._homes] - logs[draw, self.draws.parent[draw, self._homes]]
+        ratios = self._ratios
         rise = (ratios - np.minimum.accumulate(ratios, axis=2)).max(axis=2)
         fall = (np.maximum.accumulate(ratios, axis=2) - ratios).max(axis=2)
         swings = (np.minimum(rise, fall) > np.log(_MOST_SWING)).mean(axis=0) > 0.9
@@ -182,7 +220,7 @@ class Family:
             return np.inf
         # On the arcsine scale the reads' noise hardly depends on the VAF.
         noise = model.at_level(self.noise, self.draws.level.mean(axis=0))
-        variance = 1 / depth + 1 / sum(model.read_shape(vafs, depth, 0, noise))
+        variance = 1 / depth + 1 / np.add(*model.read_shape(vafs, depth, 0, noise))
         angle = 2 * np.arcsin(np.sqrt(vafs))
         z = np.median((angle - angle[0]) / np.sqrt(variance + variance[0]), axis=1, keepdims=True)
         return float(_first_crossing(z, ndtri(0.95) + ndtri(power))[0])

@@ -78,7 +78,7 @@ def across_studies(noises: Sequence[Noise]) -> Noise:
 
 
 def better_population(likelihoods: Floats, genes: Integers, start: Population) -> Population:
-    """Take a few steps towards the most probable population, given P(reads | gain) for each clone."""
+    """Step towards the most probable population, given P(reads | gain) for each clone."""
     centres, widths = np.array(TYPICAL), np.array(LEEWAY)
 
     @lru_cache(4)  # the other four terms only weigh the genes' grid

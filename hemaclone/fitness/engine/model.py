@@ -57,11 +57,11 @@ class Noise(NamedTuple):
     turnover
         The rate per year at which such a stray is forgotten.
     slowing
-        A very large clone grows up to 1 + this times more slowly than a small one of the same gain.
+        A large clone grows up to 1 + this times more slowly than a small one of the same gain.
     nesting, sharing
         The odds that a variant arose inside another's clone, and that it is another's twin.
     size
-        The usual log ratio to the normal cells of a clone that arose among them, at the first visit.
+        The usual log ratio of a clone to the normal cells that it arose in, at the first visit.
     disparity
         How many times noisier a person's own study may be, or 1 if this is their study's noise.
     tiring
@@ -223,7 +223,7 @@ def draw_scale(surprise: float, steps: int, rng: Any) -> float:
 def wobble(
     stray: float, kept: float, rate: float, years: float, noise: Noise, rng: Any
 ) -> tuple[float, float]:
-    """Draw the next stray, in standard deviations, and all that chance adds to a clone's log size."""
+    """Draw the next stray, in standard deviations, and what chance adds to a log size."""
     stray = kept * stray + math.sqrt(1 - kept * kept) * rng.standard_normal()
     wander = noise.wander * math.sqrt(abs(years)) * rng.standard_normal()
     return stray, stray * (noise.fickleness + noise.unsteadiness * abs(rate)) * years + wander

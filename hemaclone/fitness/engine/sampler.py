@@ -1,6 +1,7 @@
 """Draw one person's tree, gains and clone sizes from their posterior, by Metropolis-Hastings."""
 
 import math
+from copy import deepcopy
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -47,7 +48,7 @@ def start(readings: Readings, rng: np.random.Generator) -> Chain:
     gain = np.clip(rise / max(np.ptp(readings.ages), 1), -1, 1)
     now = Clones(parent, gain, logs, rng.integers(model.LEVELS, size=2))
     information = 1 / (1 / (readings.alt + 0.3) + 0.002)
-    totals, new = information.sum(axis=1), Clones(*map(np.copy, now))
+    totals, new = information.sum(axis=1), deepcopy(now)
     guides = information / totals[:, None], totals**-0.5
     scratch = np.empty(visits), np.empty(visits), np.empty(count, bool)
     return Chain(now, new, own, readings, np.empty((2, count, 0)), *guides, *scratch)
@@ -66,7 +67,7 @@ def run(chain: Chain, noise: Noise, draws: int, between: int, rng: np.random.Gen
     nodes = np.minimum(4 * np.sqrt(chain.readings.depth), _MOST_NODES)
     memo = np.full((levels, *shape, int(nodes.max()) + 2), np.nan)
     memory = _Memory(np.zeros((2, shape[0])), chain.cells.copy(), np.empty(shape), nodes, memo)
-    result = Clones(*(np.empty((draws, *part.shape), part.dtype) for part in chain.now))
+    result = Clones._make(np.empty((draws, *part.shape), part.dtype) for part in chain.now)
     _run(chain, memory, noise, between, rng, result)
     return result
 
