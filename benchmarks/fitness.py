@@ -68,7 +68,7 @@ def times():
 
 
 def trees():
-    cohorts = {"uniform trees": fitness_families.simulate(300, rng=200)}
+    cohorts = {"uniform trees": fitness_families.simulate(300, rng=np.random.default_rng(200))}
     for name, settings in FAMILIES["SETTINGS"].items():
         cohorts[name] = FAMILIES["simulate"](300, rng=200, **settings)
     for name, (variants, truth) in cohorts.items():

@@ -31,6 +31,11 @@ def sample(data, noise=NOISE, draws=30_000):
     return sampler.run(sampler.with_priors(sampler.start(data, rng), priors), noise, draws, 80, rng)
 
 
+def hosting(data, clone):
+    share = data.seen[clone, 0]
+    return NOISE.nesting * (1 / (len(data.seen) - 2) + 3 * share**2 / (1 - share))
+
+
 def walks(is_inner, seen, times, rng):
     """Gains, and log ratios to the parent, from the dense covariance of a clone's steps."""
     size, years = len(times), np.diff(AGES)
@@ -80,7 +85,7 @@ def weighted_prior(data, disparity, size=60_000):
             carried[inner] = carried[1 - inner] if is_twin else cells[inner]
             fitness[inner] = fitness[1 - inner] + fitness[inner] * (not is_twin)
         vafs = carried / (1 + cells.sum(axis=0)) / 2
-        weight = NOISE.sharing if is_twin else NOISE.nesting if any(parents) else 1
+        weight = NOISE.sharing if is_twin else hosting(data, max(parents)) if any(parents) else 1
         weight = weight * chance_of(data, 1, vafs[0], times) * chance_of(data, 2, vafs[1], times)
         parts[parents, is_twin] = weight, fitness[0]
     return parts
@@ -110,18 +115,18 @@ def test_the_posterior_matches_importance_sampling_from_the_prior(alt, limit, di
 
 
 def test_with_no_reads_every_tree_is_drawn_as_often_as_its_prior_weight():
-    draws = sample(readings(np.array([[9.0, 12, 15], [8, 9, 10], [1, 2, 4]]), 0))
+    draws = sample(data := readings(np.array([[9.0, 12, 15], [8, 9, 10], [1, 2, 4]]), 0))
     is_twin, weights = np.isinf(draws.logs[:, 1:, 0]), {}
     for parents, twins in product(product(range(4), repeat=3), product([False, True], repeat=3)):
         up, hosts = np.array([0, *parents]), [p for p in parents if p]
         if up[up[up]].any() or any(twins[p - 1] for p in hosts):
             continue  # a loop, or a twin with something inside it
         each = [
-            NOISE.sharing / 2 * bool(p) if twin else NOISE.nesting / 2 if p else 1
+            NOISE.sharing / 2 * bool(p) if twin else hosting(data, p) if p else 1
             for p, twin in zip(parents, twins, strict=True)
         ]
         weights[parents, twins] = np.prod(each)
-    assert np.log(sum(weights.values())) == pytest.approx(model._log_trees(3, NOISE))
+    assert np.log(sum(weights.values())) == pytest.approx(model._log_trees(data, NOISE), abs=0.005)
     for (parents, twins), weight in weights.items():
         drawn = ((draws.parent[:, 1:] == parents) & (is_twin == twins)).all(axis=1)
         assert drawn.mean() == pytest.approx(weight / sum(weights.values()), rel=0.2, abs=0.002)

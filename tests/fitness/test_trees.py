@@ -53,6 +53,11 @@ def test_one_visit_of_two_middling_clones_decides_nothing():
     assert result.tree("A")["p_parent"].min() < 0.9
 
 
+def test_a_small_clone_is_not_put_outside_one_that_fills_the_blood():
+    table = person([70, 72, 74], TET2=[0.46] * 3, CBL=[0.004, 0.006, 0.008], TP53=[0.003] * 3)
+    assert (fitness.fit(table).relations["p_apart"][:2] < 0.6).all()
+
+
 def test_a_tree_gives_each_clones_fitness_gain_and_onset():
     ages = 60 + 2 * np.arange(6)
     outer, inner = 0.3 * np.exp(0.1 * (ages - 60)), 0.01 * np.exp(0.6 * (ages - 60))

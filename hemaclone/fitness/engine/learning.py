@@ -46,7 +46,9 @@ TYPICAL_NOISE = Noise(*_TYPICAL.tolist())
 def noise_at(standard: Floats) -> Noise:
     """Return the noise that lies so many prior standard deviations from the typical."""
     shift = _WIDTHS * standard
-    return Noise(*np.where(_IS_LOG, _TYPICAL * np.exp(shift), _TYPICAL + shift).tolist())
+    noise = Noise(*np.where(_IS_LOG, _TYPICAL * np.exp(shift), _TYPICAL + shift).tolist())
+    # No visit shows what comes after it, but where clones slow, their spurts do not last either.
+    return noise._replace(tiring=noise.slowing / 3)
 
 
 def improve_noise(log_joint: Callable[[tuple[Noise, ...]], Floats], here: Floats) -> Floats:

@@ -261,15 +261,27 @@ def walk(
 @inlined
 def log_course(clones: Clones, clone: int, readings: Readings, kept: Floats, noise: Noise) -> float:
     """Return the log prior of a clone's place in the tree, its size and its walk."""
-    others = len(clones.parent) - 2
+    parent = clones.parent[clone]
     if is_twin(clones, clone):
-        return math.log(noise.sharing / others)
-    if clones.parent[clone]:
-        place = student(ratio(clones, clone, 0) - _INNER_SIZE, 2.0) * noise.nesting / others
+        return math.log(noise.sharing / (len(clones.parent) - 2))
+    if parent:
+        place = student(ratio(clones, clone, 0) - _INNER_SIZE, 2.0) * _hosting(
+            readings, parent, noise
+        )
     else:
         place = student(ratio(clones, clone, 0) - noise.size, 1.7)
     surprise, log_variances, _, _ = walk(clones, clone, readings, kept, noise)
     return math.log(place) + log_student(surprise, log_variances, len(kept) - 1)
+
+
+@inlined
+def _hosting(readings: Readings, clone: int, noise: Noise) -> float:
+    """Return the prior odds that a variant arose in this clone and not in a normal cell.
+
+    They rise with the clone's size: where it has filled the blood, there is little else to hit.
+    """
+    share, others = min(readings.seen[clone, 0], 0.97), max(len(readings.seen) - 2, 1)
+    return float(noise.nesting * (1 / others + 3 * share**2 / (1 - share)))
 
 
 @inlined
@@ -314,13 +326,18 @@ def true_vaf(shares: Floats, readings: Readings, clone: int, visit: int) -> floa
 
 
 @register_jitable
-def _log_trees(variants: int, noise: Noise) -> float:
-    """Return the log of the total prior weight of all trees, by Cayley's formula."""
-    total, choices, others = 0.0, 1.0, max(variants - 1, 1)
+def _log_trees(readings: Readings, noise: Noise) -> float:
+    """Return the log of the total prior weight of all trees, by Cayley's formula.
+
+    In trees with twins, each other clone is taken to be an average host.
+    """
+    variants, total, choices, hosting = len(readings.seen) - 1, 0.0, 1.0, 0.0
+    for clone in range(1, variants + 1):
+        hosting += _hosting(readings, clone, noise) / variants
     for clones in range(1, variants + 1):
         choices *= (variants - clones + 1) / clones
-        twins = (clones * noise.sharing / others) ** (variants - clones)
-        total += choices * twins * (1 + clones * noise.nesting / others) ** (clones - 1)
+        twins = (clones * noise.sharing / max(variants - 1, 1)) ** (variants - clones)
+        total += choices * twins * (1 + clones * hosting) ** (clones - 1)
     return math.log(total)
 
 
@@ -337,7 +354,7 @@ def log_joint(
         noise = noises[row]
         is_alike = row > 0 and noise[:4] == noises[0][:4]  # in all that bears on reads
         memories(readings.ages, noise, kept)
-        courses[row], reads[row] = -_log_trees(count - 1, noise), reads[0] if is_alike else 0.0
+        courses[row], reads[row] = -_log_trees(readings, noise), reads[0] if is_alike else 0.0
         for clone in range(1, count):
             courses[row] += log_course(clones, clone, readings, kept, noise)
             for visit in range(0 if is_alike else visits):
