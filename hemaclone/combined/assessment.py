@@ -149,7 +149,7 @@ class Assessment(Displayed):
         if self.forecast is not None and self.follow_up is not None:
             age = self.forecast["age"].max()
             written = {
-                "Fitness a year": ("fitness", "{0:.2f} ({1:.2f} to {2:.2f})".format),
+                "Fitness a year": ("fitness", "{0:z.2f} ({1:z.2f} to {2:z.2f})".format),
                 "Age at onset": ("onset", "{0:.0f} ({1:.0f} to {2:.0f})".format),
                 f"VAF at {age:.0f}": ("ahead", _interval),
             }
@@ -243,8 +243,8 @@ def _growing(page: Assessment) -> str:
     is_serial, trend = table["visits"] > 1, table["trend"]
     told = is_serial & (trend != "unexplained") & (is_serial.cumsum() <= _MOST_NAMED)
     said = [
-        f"{row.name} {_verdict(row.trend, row.p_growing)}: its fitness is {row.fitness:.2f} a "
-        f"year (90% interval {row.lower:.2f} to {row.upper:.2f})."
+        f"{row.name} {_verdict(row.trend, row.p_growing)}: its fitness is {row.fitness:z.2f} a "
+        f"year (90% interval {row.lower:z.2f} to {row.upper:z.2f})."
         for row in table[told].itertuples()
     ]
     groups = {
@@ -347,7 +347,7 @@ def _retest(page: Assessment) -> str:
     if page.clones["trend"].eq("unexplained").any():
         return "Soon, to confirm readings that fit no steady course."
     table = page.clones.query(
-        "p_growing > 0.5 and trend != 'shrinking' and years <= @_LONGEST_WAIT"
+        "p_growing > 0.5 and years <= @_LONGEST_WAIT"
     )
     if table.empty and len(full := page.clones.query("trend == 'growing' and vaf >= 0.35")):
         return f"{_names(full)} grew to fill most of the blood, so do not wait for a further rise."

@@ -105,13 +105,14 @@ class Result(Displayed):
         table.loc[self._is_unexplained, "fitness":"p_growing"] = np.nan
 
         is_shrinking, is_told = self._is_shrinking, table["visits"] > 1
-        table["q_value"] = _q_values(table["p_growing"][is_told & ~is_shrinking].dropna())
+        may_grow = is_told & ~is_shrinking & (table["vaf"] > 0)
+        table["q_value"] = _q_values(table["p_growing"][may_grow].dropna())
         table["growing"] = table["q_value"] <= self.fdr
         trends = {"unexplained": self._is_unexplained, "shrinking": is_shrinking}
         trends["growing"] = table["growing"].to_numpy()
         table["trend"] = np.select([*trends.values()], [*trends], "unclear").astype(object)
 
-        likely = table.index[(table["p_growing"] > 0.5) & is_told & ~is_shrinking]
+        likely = table.index[(table["p_growing"] > 0.5) & may_grow]
         onsets = self._by_variant(lambda family: family.onsets(self.pool_size).T)[likely]
         ages = pd.DataFrame(onsets.T.clip(0, table["age"].to_numpy()[likely]), columns=likely)
         summary = ages.quantile(list(SUMMARY)).T.reindex(table.index)
@@ -417,14 +418,14 @@ class Result(Displayed):
         -------
         By variant, the ``years`` after which two tests at this depth would differ at the 5% level
         (one-sided) with this power, if the variant is growing and follows its median forecast;
-        infinite beyond 40 years.
+        infinite beyond 40 years, and missing if it is shrinking or unexplained.
         """
         if not (depth >= 1 and 0.05 < power < 1):
             raise ValueError("depth must be at least 1 read, and power from 0.05 to below 1.")
         table = self._variants_of(person)
         families = [(self._families[home][1], clone) for home, clone in self._homes[table.index]]
         waits = [family.years_to_measure(clone, depth, power) for family, clone in families]
-        years = np.where(self._is_unexplained[table.index], np.nan, waits)
+        years = np.where((self._is_unexplained | self._is_shrinking)[table.index], np.nan, waits)
         return table.assign(years=years, p_growing=self.clones["p_growing"][table.index])
 
     def __repr__(self) -> str:

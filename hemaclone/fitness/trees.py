@@ -80,7 +80,7 @@ class Tree:
         for number, (parent, members) in enumerate(self._clones[1:], 1):
             drawn, chosen = family.relations[:, members[0]], self._relations[members[0]]
             is_placed = ((drawn == INSIDE) == (chosen == INSIDE)).all(axis=1)
-            is_placed &= ((drawn == SAME) == (chosen == SAME))[:, members].all(axis=1)
+            is_placed &= ((drawn == SAME) == (chosen == SAME)).all(axis=1)
             own = fitness[is_placed, members[0]]
             gain = own - (fitness[is_placed, self._clones[parent][1][0]] if parent else 0)
             onset = onsets[is_placed, members[-1]].clip(0, family.readings.ages[-1])

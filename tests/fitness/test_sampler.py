@@ -33,7 +33,7 @@ def sample(data, noise=NOISE, draws=30_000):
 
 def hosting(data, clone):
     share = data.seen[clone, 0]
-    return NOISE.nesting * (1 / (len(data.seen) - 2) + 3 * share**2 / (1 - share))
+    return NOISE.nesting * (1 / (len(data.seen) - 2) + 2 * share**2 / (1 - share))
 
 
 def walks(is_inner, seen, times, rng):
@@ -49,7 +49,7 @@ def walks(is_inner, seen, times, rng):
     chance += NOISE.wander * np.sqrt(times[:, None] * years) * rng.normal(size=(size, 2))
     steps = rate * years + chance / np.sqrt(rng.chisquare(6, (size, 1)) / 6)
     path = np.cumsum(np.column_stack([np.zeros(size), steps]), axis=1)
-    start = -2.5 + 2 * rng.standard_t(3, size) if is_inner else -2 + 1.7 * rng.standard_t(3, size)
+    start = -1.5 + 2.8 * rng.standard_t(3, size) if is_inner else -2 + 2.2 * rng.standard_t(3, size)
     return gain, np.clip(path + start[:, None], -50, 50)
 
 

@@ -22,7 +22,7 @@ HORIZONS = np.arange(0, 40 + STEP, STEP)
 """Years ahead, over which waiting times are interpolated."""
 
 # A chain leaves a tree slowly, and no prior on trees is right, so raw frequencies are too sure.
-_TEMPERING = 0.75
+_TEMPERING = 0.55
 _BRISK = 0.1  # a year
 _MEASURABLE = 0.004  # of cells, from where a clone is traced back to its onset
 _MOST_SWING = 4  # times, by which a clone may both rise and fall against its parent

@@ -32,8 +32,9 @@ _IS_LOG = _TYPICAL > 0
 _NUDGE = 0.01
 _NEW_STUDY = {"disparity": 12.0, "tiring": 0.5}
 # Beyond these, a term would be explaining how variants came to be in the table, which no forecast
-# should carry forward: those that start from nothing are there because they rose.
-_LARGEST = {"slowing": 2.0, "artefacts": 0.5, "sharing": 0.25}
+# should carry forward: those that start from nothing are there because they rose. And twins cannot
+# be told from clones that have all but replaced their parents, so they are never taken to be common.
+_LARGEST = {"slowing": 2.0, "artefacts": 0.5, "sharing": 0.15}
 MOST = np.array(
     [
         np.log(_LARGEST[n] / typical) / width if n in _LARGEST else 5

@@ -28,7 +28,7 @@ LEVELS = 8
 _USUAL_DEPTH = 1000  # an assay that reads more deeply is taken to be that much cleaner
 _ERROR_RATE = 2e-5  # of reads
 _LIMIT_SLACK = 0.15  # in the root of a calling limit, which is never sharp
-_INNER_SIZE = -2.5  # as `Noise.size`, for a clone that arose in another
+_INNER_SIZE = -1.5  # as `Noise.size`, for a clone that arose in another
 _UNSLOWED, _SLOWING_SCALE = 0.02, 0.2  # of cells; see `pace`
 
 # Of fast arithmetic, only what keeps infinities and NaN.
@@ -265,11 +265,11 @@ def log_course(clones: Clones, clone: int, readings: Readings, kept: Floats, noi
     if is_twin(clones, clone):
         return math.log(noise.sharing / (len(clones.parent) - 2))
     if parent:
-        place = student(ratio(clones, clone, 0) - _INNER_SIZE, 2.0) * _hosting(
+        place = student(ratio(clones, clone, 0) - _INNER_SIZE, 2.8) * _hosting(
             readings, parent, noise
         )
     else:
-        place = student(ratio(clones, clone, 0) - noise.size, 1.7)
+        place = student(ratio(clones, clone, 0) - noise.size, 2.2)
     surprise, log_variances, _, _ = walk(clones, clone, readings, kept, noise)
     return math.log(place) + log_student(surprise, log_variances, len(kept) - 1)
 
@@ -281,7 +281,7 @@ def _hosting(readings: Readings, clone: int, noise: Noise) -> float:
     They rise with the clone's size: where it has filled the blood, there is little else to hit.
     """
     share, others = min(readings.seen[clone, 0], 0.97), max(len(readings.seen) - 2, 1)
-    return float(noise.nesting * (1 / others + 3 * share**2 / (1 - share)))
+    return float(noise.nesting * (1 / others + 2 * share**2 / (1 - share)))
 
 
 @inlined
