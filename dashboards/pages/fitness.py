@@ -1,6 +1,5 @@
 """The fitness dashboard: one person's clones and their future, or what each filter keeps."""
 
-from collections.abc import Callable
 from dataclasses import replace
 from functools import cache, cached_property, lru_cache, partial
 from typing import Any
@@ -11,8 +10,8 @@ import panel as pn
 
 from hemaclone import datasets, fitness, io, ui
 from hemaclone.fitness import plots
-from hemaclone.text import counted, percent, probability
-from pages import examples
+from hemaclone.text import counted, listed, percent, probability
+from pages import examples, family
 from pages.examples import Data
 from pages.shared import depth_slider, filled, picked
 from pages.uploads import Chooser, Upload
@@ -54,16 +53,18 @@ class Fits:
         self.reading = data.reading
         self._fit = lru_cache(maxsize=4 if self._is_upload else 32)(self._fit_anew)
         self.plot = lru_cache(4)(partial(plots.person, simulated=data.simulated))
+        self.fish = lru_cache(4)(partial(plots.fish, simulated=data.simulated))
 
     @cached_property
     def people(self) -> list[str]:
-        return list(self.calls["person"].fillna("").unique()) if "person" in self.calls else [""]
+        """Everyone with a variant. A row that names none is a test that found nothing."""
+        calls = self.calls.filter(["gene", "variant"]).notna().any(axis=1)
+        return list(self.calls.reindex(columns=["person"])["person"][calls].fillna("").unique())
 
     @cached_property
     def has_depths(self) -> bool:
-        return (
-            "depth" in self.calls and self.calls["depth"][self.calls["vaf"].notna()].notna().all()
-        )
+        is_sized = self.calls.filter(["vaf", "cell_fraction"]).notna().any(axis=1)
+        return "depth" in self.calls and self.calls["depth"][is_sized].notna().all()
 
     def fit(self, depth: float, person: str | None = None) -> fitness.Result:
         """Return a fit that includes this person, or everyone."""
@@ -75,12 +76,12 @@ class Fits:
         prior = fitness.pretrained()
         if person is not None:
             return fitness.fit(self.calls[self.calls["person"] == person], depth=depth, prior=prior)
-        # The shipped genes come from SardiNIA, which would otherwise be counted twice.
+        # The shipped genes come partly from SardiNIA, which would otherwise be counted twice.
         return fitness.fit(self.calls, depth=depth, prior=replace(prior, genes={}))
 
     @cached_property
     def left_out(self) -> dict[str, pd.DataFrame]:
-        """Every row that the reader set aside, such as a chromosomal change, under its heading."""
+        """Every row that the reader set aside, under its heading."""
         if self.reading is None:
             return {}
         return {"Rows left out of your file": self.reading.set_aside.rename(columns=str.capitalize)}
@@ -94,7 +95,7 @@ _example_fits = cache(Fits)
 
 
 def _read(file: io.Upload, **options: Any) -> Fits:
-    calls = io.read_variants(file, require=["age", "gene", "vaf"], **options)
+    calls = io.read_variants(file, require=["age", "gene", "vaf"], cell_fractions=True, **options)
     source = f"Your file {file.name}: {counted(len(calls), 'call')}."
     return Fits(Data(calls, source, reading=io.reading(calls)))
 
@@ -102,69 +103,69 @@ def _read(file: io.Upload, **options: Any) -> Fits:
 def one_person(
     *, file: Upload[Fits], person: str | None, vaf: float, next_depth: float, depth: float
 ) -> ui.Result:
-    """Show one person's variants: how fast they grow, since when, and what comes next."""
+    """Show one person's clones: how they are related, how fast they grow, and what comes next."""
     fits = file.read() if file else _example_fits(_example())
     person = picked(person if person in fits.people else _FIRST_SHOWN, fits.people)
     data, result = fits.data, fits.fit(depth, person)
     waits = result.time_to(vaf, within=YEARS, person=person).set_index(_KEY).add_prefix("to_vaf_")
     clones = result.clones.join(waits, on=_KEY)
-    clones["follow_up_years"] = result.follow_up(next_depth, person=person)["years"]
-    clones, shared, set_aside = (
-        table[table["person"] == person]
-        for table in (clones, result.shared.query("p_shared > 0.5 or overlap"), result.set_aside)
+    retests = result.follow_up(next_depth, person=person)["years"]
+    clones["follow_up_years"] = retests.mask(clones["trend"].isin(family.NO_RETEST))
+    clones, relations, set_aside = (
+        table[table["person"] == person] for table in (clones, result.relations, result.set_aside)
     )
     clones = clones.sort_values("fitness", ascending=False, ignore_index=True)
 
     name = f"Variants, with 90% intervals{data.label}"
-    tables = {
-        name: _readable(clones, vaf),
-        f"Probably in the same cells{data.label}": _readable_pairs(shared),
-        f"Set aside{data.label}": set_aside.drop(columns="person").rename(columns=str.capitalize),
-    }
     answer, figures = "None of this person's variants can be modelled; the table says why.", {}
+    tables, downloads = {}, {name: clones.assign(to_vaf=vaf, follow_up_depth=next_depth)}
     if len(clones):
-        answer = _about_person(clones, vaf, next_depth, result.fdr)
+        said = [*family.trends(clones), _about_growth(clones, vaf, next_depth)]
+        answer = " ".join(filter(None, [*said, *family.kinship(relations)]))
+        figures["Tree"] = fits.fish(result, person, YEARS)
         figures["Trajectories"] = fits.plot(result, person, YEARS, next_depth)
+        shown, numbers = family.tables(result.tree(person), relations, data.label)
+        tables, downloads = {name: _readable(clones, vaf), **shown}, downloads | numbers
+    tables[f"Set aside{data.label}"] = set_aside.drop(columns="person").rename(columns=str.title)
     return ui.Result(
         answer=answer,
         source=(
             f"{fits.describe(result, depth)} Onsets assume {result.pool_size:,.0f} stem cells. "
-            "Fitness is for a VAF of 1%, since large clones may slow. On real people, forecasts "
-            "were about as good as the last reading."
+            f"Growth is called at a false discovery rate of {result.fdr:.0%}. Fitness is the "
+            "growth rate at a VAF of 1%. On real people, forecasts are little better than the "
+            "last reading, so go by the bands."
         ),
         cautions=[*result.doubts, *_losses(set_aside), *_early(clones)],
         reading=data.reading,
         figures=figures,
         tables=filled(tables | fits.left_out),
-        downloads={name: clones.assign(to_vaf=vaf, follow_up_depth=next_depth)},
+        downloads=downloads,
         menus={"person": (fits.people, person)},
     )
 
 
-def _about_person(clones: pd.DataFrame, vaf: float, depth: float, fdr: float) -> str:
-    serial = clones[clones["visits"] > 1]
+def _about_growth(clones: pd.DataFrame, vaf: float, depth: float) -> str:
     growing = clones[clones["growing"]]
-    if serial.empty:
+    unclear = clones[(clones["visits"] > 1) & (clones["trend"] == "unclear")]
+    if (clones["visits"] == 1).all():
         return (
             "One visit cannot show growth, so these estimates are what each gene suggests. "
             "The table says when a repeat test would tell."
         )
+    if growing.empty and unclear.empty:
+        return ""
     if growing.empty:
-        best = serial.loc[serial["p_growing"].idxmax()]
+        best = unclear["p_growing"].idxmax()
         return (
-            f"No variant is clearly growing. The likeliest is {_name(best)}, whose probability of "
-            f"growth is {probability(best['p_growing'])}, counting what its gene suggests."
+            f"No variant is clearly growing. The likeliest is {family.names(unclear)[best]}, whose "
+            f"probability of growth is {probability(unclear['p_growing'][best])}."
         )
-    top = growing.iloc[0]
-    count = (
-        f"{len(growing)} of {counted(len(clones), 'variant')} "
-        f"{'is' if len(growing) == 1 else 'are'} growing, at a false discovery rate of "
-        f"{fdr:.0%}. {'The fastest, ' + _name(top) + ',' if len(growing) > 1 else _name(top)}"
-    )
+    top, name = growing.iloc[0], family.names(growing).iloc[0]
+    size = f"a VAF of {percent(vaf)}" if top["gene"] else f"{percent(vaf)} of cells"
     reach = (
-        f"is already at a VAF of {percent(vaf)} or more"
+        f"is already at {size} or more"
         if top["to_vaf_upper"] == 0
-        else f"its chance of reaching a VAF of {percent(vaf)} within {YEARS} years is "
+        else f"its chance of reaching {size} within {YEARS} years is "
         + probability(top["to_vaf_probability"])
     )
     wait = top["follow_up_years"]
@@ -174,40 +175,35 @@ def _about_person(clones: pd.DataFrame, vaf: float, depth: float, fdr: float) ->
         else "is unlikely to show a further rise"
     )
     return (
-        f"{count} has a fitness of {top['fitness']:.2f} a year (its growth rate; 90% interval "
-        f"{top['lower']:.2f} to {top['upper']:.2f}), and {reach}. "
+        f"{f'The fastest, {name},' if len(growing) > 1 else name} has a fitness of "
+        f"{top['fitness']:.2f} a year (90% interval {family.signed(top['lower'])} to "
+        f"{top['upper']:.2f}), and {reach}. "
         f"A repeat test at {depth:,.0f} reads {retest}."
     )
 
 
 def _readable(clones: pd.DataFrame, vaf: float) -> pd.DataFrame:
-    def interval(columns: list[str], write: Callable[[float], str]) -> list[str]:
-        return [_interval(write, *row) for row in clones[columns].to_numpy()]
-
+    interval = partial(family.intervals, clones)
     waits = interval(["to_vaf_years", "to_vaf_lower", "to_vaf_upper"], _years)
-    table = pd.DataFrame(
-        {
-            "Variant": [_name(row) for _, row in clones.iterrows()],
-            "Last VAF": clones["vaf"].map(percent),
-            "Fitness per year": interval(["fitness", "lower", "upper"], _signed),
-            "P(growing)": clones["p_growing"].map(probability),
-            "Age at onset": interval(["onset", "onset_lower", "onset_upper"], _age),
-            f"Years to VAF {percent(vaf)}": np.where(clones["to_vaf_upper"] == 0, "reached", waits),
-            "Years to retest": clones["follow_up_years"].map(_years),
-        }
+    table = (
+        pd.DataFrame(
+            {
+                "Variant": family.names(clones),
+                "Last VAF": clones["vaf"].map(percent) + np.where(clones["gene"], "", " of cells"),
+                "Trend": clones["trend"],
+                "Fitness a year": interval(["fitness", "lower", "upper"], family.signed),
+                "P(growing)": clones["p_growing"].map(probability, na_action="ignore"),
+                "Age at onset": interval(["onset", "onset_lower", "onset_upper"], family.age),
+                f"Years to VAF {percent(vaf)}": np.where(
+                    clones["to_vaf_upper"] == 0, "reached", waits
+                ),
+                "Years to retest": clones["follow_up_years"].map(_years, na_action="ignore"),
+            }
+        )
+        .astype(object)
+        .fillna("–")
     )
     return table.assign(Note=clones["note"]) if clones["note"].any() else table
-
-
-def _readable_pairs(shared: pd.DataFrame) -> pd.DataFrame:
-    return pd.DataFrame(
-        {
-            "Variant": shared["gene"] + " " + shared["variant"],
-            "With": shared["other_gene"] + " " + shared["other_variant"],
-            "P(same clone)": shared["p_shared"].map(probability),
-            "Too large to be apart": np.where(shared["overlap"], "yes", "no"),
-        }
-    )
 
 
 def cohort(*, file: Upload[Fits], vaf: float, cutoff: float, fdr: float, depth: float) -> ui.Result:
@@ -216,6 +212,8 @@ def cohort(*, file: Upload[Fits], vaf: float, cutoff: float, fdr: float, depth: 
     data, result = fits.data, fits.fit(depth)
     # The same calls as result.at(fdr=fdr), without working out every onset again.
     clones = result.clones.assign(growing=result.clones["q_value"] <= fdr)
+    trend = clones["trend"].replace("growing", "unclear")
+    clones["trend"] = trend.mask(clones["growing"], "growing")
     threshold = fitness.threshold_filter(fits.calls, vaf=vaf)
     kept = pd.DataFrame({"Threshold": threshold["kept"]})
     cautions = [*result.doubts, *_losses(result.set_aside)]
@@ -227,6 +225,8 @@ def cohort(*, file: Upload[Fits], vaf: float, cutoff: float, fdr: float, depth: 
             f"measure drift on. This table has {threshold['synonymous'].sum():,}, too few or too "
             "small. Mark them in a consequence column."
         )
+    if clones["gene"].eq("").any():
+        cautions.append("The filters take a chromosomal change's share of cells as its VAF.")
     kept["Bayesian"] = clones["growing"]
     counts = kept.sum()
     dif = (
@@ -247,8 +247,10 @@ def cohort(*, file: Upload[Fits], vaf: float, cutoff: float, fdr: float, depth: 
     tables = {
         f"What each filter keeps{data.label}": summary.rename_axis("Filter"),
         f"Set aside{data.label}": result.set_aside,
-        f"Genes, with 90% intervals{data.label}": result.genes,
-        name: variants[[*_KEY, "vaf", "fitness", "lower", "upper", "p_growing", *kept]],
+        f"Genes, with 90% intervals{data.label}": result.genes.replace(
+            {"gene": {"": plots.NO_GENE}}
+        ),
+        name: variants[[*_KEY, "vaf", "fitness", "lower", "upper", "p_growing", "trend", *kept]],
     }
     return ui.Result(
         answer=(
@@ -333,7 +335,7 @@ def _chooser(twin: Chooser | None = None) -> Chooser:
     return Chooser(
         "Your variants",
         "A row per variant and visit: person, age in years, gene, variant and vaf, with depth "
-        "if known. CSV or Excel.",
+        "if known. A chromosomal change has a cell_fraction. CSV or Excel.",
         reader=_read,
         twin=twin,
         template=TEMPLATE,
@@ -347,28 +349,8 @@ def _losses(set_aside: pd.DataFrame) -> list[str]:
 
 
 def _early(clones: pd.DataFrame) -> list[str]:
-    names = [_name(row) for _, row in clones[clones["p_before_birth"] > 0.5].iterrows()]
-    return (
-        [f"{', '.join(names)}: probably began before birth, or once grew faster."] if names else []
-    )
-
-
-def _name(clone: pd.Series) -> str:
-    return f"{clone['gene']} {clone['variant']}".strip()
-
-
-def _interval(write: Callable[[float], str], centre: float, lower: float, upper: float) -> str:
-    if np.isnan(centre):
-        return ""
-    return write(centre) + (f" ({write(lower)} to {write(upper)})" if lower < upper else "")
-
-
-def _signed(fitness: float) -> str:
-    return f"{fitness:z.2f}".replace("-", "−")
-
-
-def _age(age: float) -> str:
-    return f"{age:.0f}" if age > 0 else "birth"
+    early = listed(list(family.names(clones[clones["p_before_birth"] > 0.5])))
+    return [f"{early}: probably began before birth, or once grew faster."] if early else []
 
 
 def _years(years: float) -> str:

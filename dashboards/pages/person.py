@@ -11,6 +11,7 @@ import panel as pn
 
 from hemaclone import combined, io, ui
 from hemaclone.text import listed, quoted
+from pages import family
 from pages.shared import (
     CHRS_COUNTS,
     SEXES,
@@ -115,7 +116,9 @@ class Everyone:
 
 
 def _read(variants: io.Upload, people: Upload[pd.DataFrame], **options: Any) -> Everyone:
-    calls = io.read_variants(variants, require=["gene", "vaf"], keep_others=True, **options)
+    calls = io.read_variants(
+        variants, require=["gene", "vaf"], keep_others=True, cell_fractions=True, **options
+    )
     return Everyone(calls, people.read() if people else None)
 
 
@@ -152,7 +155,7 @@ def uploaded(
     if "depth" not in calls or calls["depth"].isna().any():
         source += f" Calls with no depth are given {past_depth:,.0f} reads."
     cautions = io.reading(people.read()).losses() if people else []
-    if page.drivers.empty:
+    if page.drivers.empty and page.growth is None:
         cautions.append("No row of the variants names this person, who is taken to have none.")
     result = _result(page, source, cautions, **future)
     return replace(result, reading=io.reading(calls) if variants else None, menus=menus)
@@ -167,18 +170,21 @@ def _longest(
     known = _forecasts.get(fitted)
     if known is None or known[0].depth != depth:
         page = combined.look_ahead(fitted, years=_YEARS[-1], depth=depth)
-        known = _forecasts[fitted] = page, plots.figures(page)
+        known = _forecasts[fitted] = page, plots.forecasts(page)
     return known
 
 
 def _result(
     fitted: combined.Assessment, source: str, cautions: list[str], *, years: int, depth: float
 ) -> ui.Result:
+    from hemaclone.combined import plots
+
     page, figures = _longest(fitted, depth)
     page = page.shortened(years)
     if page.forecast is not None:
         until = page.forecast["age"].min() + years
         figures = {name: ui.theme.cropped(plot, until) for name, plot in figures.items()}
+        figures = {"Tree": plots.tree(page), **figures}
     counts = [
         f"{label} {page.about[key]:g}"
         for key, label in CHRS_COUNTS.items()
@@ -187,24 +193,32 @@ def _result(
     findings = page.findings.set_axis(["Question", "Answer", "Model and cohort"], axis=1)
     variants = "Variants, with 90% intervals" if page.growth else "Variants"
     tables = {"Findings": findings, variants: page.variants}
+    downloads = {"Findings": _named(findings, page), variants: _named(_numbers(page), page)}
+    if page.growth is not None:
+        tables[variants] = page.variants.copy()
+        tables[variants].insert(4, "Trend", page.clones["trend"].fillna("–"))
+        tables[variants].loc[page.clones["trend"].isin(family.NO_RETEST), "Retest, years"] = "–"
+        shown, numbers = family.tables(page.growth.trees, page.growth.relations)
+        tables, downloads = tables | shown, downloads | numbers
     return ui.Result(
         answer=_answer(page),
         source=f"{source} Blood counts: {', '.join(counts)}." if counts else source,
         cautions=cautions,
         figures=figures,
         tables=filled(tables),
-        downloads={"Findings": _named(findings, page), variants: _named(_numbers(page), page)},
+        downloads=downloads,
     )
 
 
 def _answer(page: combined.Assessment) -> str:
     none = "no driver mutation" + " at the latest test" * bool(page.drivers["vaf"].eq(0).any())
-    said = f"{page.cytopenia} Person {page.heading}, has {_names(page.present) or none}.".strip()
+    drivers = listed(list(family.names(page.present)), most=4)
+    said = f"{page.cytopenia} Person {page.heading}, has {drivers or none}.".strip()
     if page.alert:
         return f"{page.alert} {said} {page.notes}".strip()
-    if page.growth is not None and len(growing := page.growth.clones.query("growing")):
-        growing = growing.sort_values("fitness", ascending=False)
-        said += f" {_names(growing)} {'is' if len(growing) == 1 else 'are'} growing."
+    if page.growth is not None:
+        growth = page.growth
+        said = " ".join([said, *family.trends(growth.clones), *family.kinship(growth.relations)])
     answers = page.findings.set_index("question")["answer"]
     risk = answers["What is the risk of AML?"]
     if page.risk is None:
@@ -215,13 +229,11 @@ def _answer(page: combined.Assessment) -> str:
     return " ".join(filter(None, [*parts, chrs]))
 
 
-def _names(table: pd.DataFrame) -> str:
-    names = (table["gene"] + " " + table["variant"]).astype(str).str.removesuffix(" unnamed")
-    return listed(list(names), most=4)
-
-
 def _numbers(page: combined.Assessment) -> pd.DataFrame:
-    return page.clones.drop(columns=["name", "person"], errors="ignore")
+    table = page.clones.drop(columns=["name", "person"], errors="ignore")
+    if page.growth is None:
+        return table
+    return table.assign(years=table["years"].mask(table["trend"].isin(family.NO_RETEST)))
 
 
 def _named(table: pd.DataFrame, page: combined.Assessment) -> pd.DataFrame:

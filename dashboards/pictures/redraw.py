@@ -17,7 +17,7 @@ from hemaclone import ui
 WIDTH, HEIGHT = 340, 230  # screen pixels
 # Each dashboard's tab and figure, and a title that fits.
 CHOSEN = {
-    "person": (0, "Clones", "A made-up person"),
+    "person": (0, "Tree", "A made-up person"),
     "mpn": (0, "Trajectories", "30 clones (simulated)"),
     "fitness": (1, "Genes", "By gene (simulated)"),
     "risk": (0, "By age", "A made-up carrier"),

@@ -11,12 +11,23 @@ from hemaclone.ui.theme import GREY, figure
 
 def figures(page: Assessment, *, simulated: bool = False) -> dict[str, hv.Overlay]:
     """Draw the tree of clones, their VAFs and the risk, or those that the inputs allow."""
+    drawn = {} if page.forecast is None else {"Tree": tree(page, simulated=simulated)}
+    return drawn | forecasts(page, simulated=simulated)
+
+
+def tree(page: Assessment, *, simulated: bool = False) -> hv.Overlay:
+    """Draw the clones inside one another, to the end of the forecast."""
+    if page.growth is None or page.forecast is None:
+        raise ValueError("There is no tree of clones to draw. The findings say why.")
+    years = min(page.forecast["age"].max() - page.growth.clones["age"].max(), 40)
+    return fitness_plots.fish(page.growth, page.about["person"], years, simulated=simulated)
+
+
+def forecasts(page: Assessment, *, simulated: bool = False) -> dict[str, hv.Overlay]:
+    """Draw the VAFs and the risk, or those that the inputs allow."""
     drawn = {}
     if page.growth is not None and page.forecast is not None:
         years = page.forecast["age"].max() - page.growth.visits["age"].max()
-        drawn["Tree"] = fitness_plots.fish(
-            page.growth, page.about["person"], min(years, 40), simulated=simulated
-        )
         drawn["Clones"] = fitness_plots.person(
             page.growth, page.about["person"], years, page.depth, simulated=simulated
         )

@@ -5,7 +5,7 @@ from __future__ import annotations
 import warnings
 from collections.abc import Mapping
 from itertools import combinations, product
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import holoviews as hv
 import numpy as np
@@ -23,6 +23,8 @@ if TYPE_CHECKING:
 FITNESS = "Fitness (per year)"
 MOST_VARIANTS = 18
 """Of one person's variants, how many are drawn."""
+NO_GENE = "chromosomal"
+"""Stands in for the gene of the changes that have none."""
 _COLORS = LINES[:-1]  # grey is for zeros
 _STEPS = 13  # ages at which a fit or a forecast is worked out
 _TOPS = (0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5)  # each has round fifths
@@ -40,7 +42,7 @@ def person(
 
     Lines are the median true VAF. A band holds 90% of what a test would report. Readings of zero
     sit in a shaded strip below the log axis, and a line too low for the axis is left out. Past
-    `MOST_VARIANTS`, the title says that only the largest are drawn.
+    `MOST_VARIANTS`, the title says that only the largest are drawn. Colours follow `fish`.
 
     Parameters
     ----------
@@ -71,8 +73,9 @@ def person(
     span = first - 0.03 * (last + years - first), last + years
 
     bands, lines, dots = [], [], []
-    looks: Any = product(["circle", "square", "triangle"], _COLORS)
-    for rows, course, (marker, color) in zip(variants, courses, looks, strict=False):
+    names = [f"{rows['gene'].iloc[0]} {rows['variant'].iloc[0]}".strip() for rows in variants]
+    looks = _looks(names, result.tree(person))
+    for name, rows, course, (marker, color) in zip(names, variants, courses, looks, strict=True):
         lower, upper = course[["lower", "upper"]].clip(lower=axis.zero).to_numpy().T
         shade = min(0.16, 0.5 / len(variants))
         bands.append(marks.band(course["age"], lower, upper, color=color, alpha=shade))
@@ -80,7 +83,7 @@ def person(
         fitted, ahead = course.iloc[:_STEPS], course.iloc[_STEPS:]
         lines.append(marks.line(fitted["age"], fitted["vaf"], color=color))
         lines.append(marks.line(ahead["age"], ahead["vaf"], color=color, dash="dashed"))
-        label = _short(f"{rows['gene'].iloc[0]} {rows['variant'].iloc[0]}".strip())
+        label = _short(name) + ("" if rows["gene"].iloc[0] else " (cells)")
         readings = hv.Scatter((rows["age"], axis.place(rows["vaf"])), label=label)
         dots.append(style(readings, color=color, marker=marker, size=8))
     return figure(
@@ -93,6 +96,31 @@ def person(
         legend="right",
         simulated=simulated,
     )
+
+
+def _looks(names: list[str], tree: pd.DataFrame) -> list[tuple[str, str]]:
+    """A different marker and colour for each variant: its clone's colour, while markers last."""
+    colors = _colors(tree.set_index("clone")["parent"])
+    wanted = {
+        name: colors[clone]
+        for clone, variants in zip(tree["clone"], tree["variants"], strict=True)
+        for name in variants.split(" + ")
+    }
+    free, looks = list(product(["circle", "square", "triangle"], _COLORS)), []
+    for name in names:
+        looks.append(next((look for look in free if look[1] == wanted.get(name)), free[0]))
+        free.remove(looks[-1])
+    return looks
+
+
+def _colors(parents: pd.Series) -> dict[int, str]:
+    """For each clone, the least used of the colours that its nearest ancestors lack."""
+    colors, around = {0: GREY}, {0: [GREY]}
+    for clone, parent in zip(parents.index, parents, strict=True):
+        free = [color for color in _COLORS if color not in around[parent][1 - len(_COLORS) :]]
+        colors[clone] = min(free, key=[*colors.values()].count)
+        around[clone] = [*around[parent], colors[clone]]
+    return colors
 
 
 def _courses(
@@ -116,41 +144,43 @@ def fish(result: Result, person: str, years: float = 10, *, simulated: bool = Fa
 
     A clone's thickness is its median share of cells, with the clones inside it; its height on the
     axis means nothing. The tree is the likeliest, and "?" marks a placement whose probability is
-    below 0.9. The years in which every clone is too small to see are left out.
+    below 0.9. The years in which every clone is too small to see are left out. There is no
+    forecast if a variant is unexplained, and the title says if some variants are not in the tree.
     """
     history = result.history(person, years=years)
-    visits = np.unique(result.visits.loc[result.visits["person"] == person, "age"])
+    tested = result.clones.loc[result.clones["person"] == person, "age"]
+    visits = np.union1d(result.visits.loc[result.visits["person"] == person, "age"], tested)
     clones = history.groupby("clone")[["parent", "variants", "p_parent"]].first()
     cells = history.pivot_table(index="age", columns="clone", values="cells")
     ages, total = cells.index.to_numpy(), cells.loc[:, clones["parent"] == 0].sum(axis=1)
     top = next((top for top in _TOPS if 1.25 * total.max() <= top), 1)
     first, last = visits[[0, -1]]
     start = min(first - 1, (total > top / 200).idxmax())
-    room = 0.3 * (ages[-1] - start)  # for the words on either side of the visits
-    left, right = (
-        max(0, min(start, first - room)),
-        max(ages[-1], last + room * (1 if years else 0.05)),
-    )
+    has_forecast = years > 0 and np.isclose(ages[-1], last + years)
+    room = 0.22 * (ages[-1] - start)  # for the words on either side of the visits
+    left = max(0, min(start, first - room))
+    right = max(ages[-1], last + room * (1 if has_forecast else 0.05))
     floors, gaps = _nested(cells, clones["parent"], top)
     spots = _spots(floors.loc[left:], gaps.loc[left:], right - left, top)
 
-    bands, colors = [], {0: GREY}
+    bands, colors = [], _colors(clones["parent"])
     for clone, parent, variants, p_parent in clones.itertuples():
-        colors[clone] = color = min(
-            (color for color in _COLORS if color != colors[parent]), key=[*colors.values()].count
-        )
         doubt = "" if p_parent >= 0.9 else "?"
-        place = f" (in {parent}{doubt})" if parent else " (apart?)" if doubt else ""
+        place = f" (in {parent}{doubt})" if parent else " (?)" if doubt else ""
         label = f"{clone}. {marks.shortened(variants, 26, ending=11)}{place}"
         born = slice(max(np.argmax(cells[clone] > 0) - 1, 0), None)
         outline = ages[born], floors[clone].iloc[born], (floors[clone] + cells[clone]).iloc[born]
-        bands.append(marks.outlined_band(*outline, label, color=color))
+        bands.append(marks.outlined_band(*outline, label, color=colors[clone]))
     notes = [marks.text(first, 1.05 * top, ["inferred  "], align="right")]
-    if years > 0:
+    if has_forecast:
         bands.append(marks.band([last, right], 0, top, color="#FFFFFF", alpha=0.4))
         notes.append(marks.text(last, 1.05 * top, ["  forecast"], align="left"))
     if not (clones["p_parent"] >= 0.9).all():
         notes.append(marks.line(np.nan, np.nan, "? = placement undecided", alpha=0))
+    title = _short(f"Person {person}" if person else "One person", 30)
+    names = clones["variants"].str.split(" + ", regex=False).explode()
+    if (drawn := (~names.str.endswith(", second copy")).sum()) < len(tested):
+        title += f": the largest {drawn} of {len(tested)} variants"
     return figure(
         [
             *bands,
@@ -161,7 +191,7 @@ def fish(result: Result, person: str, years: float = 10, *, simulated: bool = Fa
             marks.text(spots[0], spots[1], map(str, clones.index), size=10),
             *notes,
         ],
-        title=_short(f"Person {person}" if person else "One person", 30),
+        title=title,
         xlabel="Age (years); dotted lines are visits",
         ylabel="Share of cells" + (f" (axis stops at {percent(top)})" if top < 1 else ""),
         xlim=(left, right),
@@ -207,6 +237,8 @@ def genes(
 ) -> hv.Overlay:
     """Draw each gene's mean fitness with its interval, and the median of its variants.
 
+    An asterisk marks a gene whose figure is mostly the prior's, not this table's.
+
     Parameters
     ----------
     published
@@ -229,11 +261,12 @@ def genes(
     if quoted.notna().any():
         theirs = marks.dots(quoted, rows, "Published", color=ORANGE, marker="triangle", size=8)
         layers.append(theirs)
-    names = table["gene"].map(_short) + table["variants"].map(" ({:,})".format)
+    names = table["gene"].replace("", NO_GENE).map(_short) + table["variants"].map(" ({:,})".format)
+    names += np.where(table["mostly_prior"], "*", "")
     return figure(
         layers,
         title="Fitness by gene",
-        xlabel=FITNESS,
+        xlabel=FITNESS + ("; * is mostly prior" if table["mostly_prior"].any() else ""),
         xlim=_padded([0, *table[["lower", "upper", "median"]].to_numpy().ravel(), *quoted]),
         **marks.named_rows(names),
         legend="bottom_right",

@@ -30,15 +30,15 @@ def test_a_person_is_found_typed_printed_and_uploaded(server, request, new_visit
     page.get_by_label("Visits").fill("60: TET2 Q916* 2%\n70: TET2 Q916* 20%")
     visitor.click("Update")
     expect(visitor.answer).to_contain_text("TET2 Q916* is growing")
-    assert [figure["right"] for figure in visitor.figures()] == [80, 80]
+    assert [figure["right"] for figure in visitor.figures()] == [80, 80, 80]
     visitor.slider("Forecast").press("ArrowRight")
     expect(page.get_by_role("cell", name="At age 81")).to_be_visible()
-    # The longest forecast is already drawn, so a longer one only moves the right edge.
-    page.wait_for_function(f"({FIGURES})().map((figure) => figure.right) == '81,81'")
+    # The longest forecast is already drawn, so a longer one moves the VAFs' and risk's edge.
+    page.wait_for_function(f"({FIGURES})().map((figure) => figure.right) == '81,81,81'")
 
     page.evaluate(INK)
-    assert len(re.findall(rb"/Type /Page\b", page.pdf(format="A4"))) == 1
-    assert [share > 0.05 for share in page.evaluate("ink")] == [True, True]
+    assert len(re.findall(rb"/Type /Page\b", page.pdf(format="A4"))) == 2
+    assert [share > 0.05 for share in page.evaluate("ink")] == [True] * 3
     page.emulate_media(media="print")
     for control in ("Update", "Print or save as PDF", "Download CSV", "Upload a table"):
         expect(page.get_by_text(control, exact=True).filter(visible=True)).to_have_count(0)

@@ -204,8 +204,9 @@ def test_the_ukctocs_calls_reach_each_womans_trajectories_by_menus_alone(choose,
     assert set(tab.controls["person"].widget.options) == set(women[~is_chromosomal])
     for woman in ("C92_002", women[~is_chromosomal].iloc[-1]):
         tab.set(person=woman)
-        [clones], theirs = (
-            tab.result.downloads.values(),
-            published[(women == woman) & ~is_chromosomal],
-        )
-        assert clones["visits"].sum() == len(theirs) and "Trajectories" in tab.result.figures
+        clones = tab.result.downloads["Variants, with 90% intervals"]
+        theirs = published[(women == woman) & ~is_chromosomal]
+        # A variant with no row at a visit was read there too, as below the calling limit.
+        assert set(clones["visits"]) == {theirs["sample name"].nunique()}
+        assert len(clones) == len(theirs.drop_duplicates(["gene", "AA_change"]))
+        assert list(tab.result.figures) == ["Tree", "Trajectories"]

@@ -41,7 +41,7 @@ def test_the_example_typed_shown_or_uploaded_as_templates_is_the_librarys(typed,
     expected = combined.assess(VARIANTS, PEOPLE).findings.to_numpy().tolist()
     for result in answered(typed), answered(uploaded):
         assert findings(result) == expected
-        assert "made-up" in result.source and list(result.figures) == ["Clones", "Risk"]
+        assert "made-up" in result.source and list(result.figures) == ["Tree", "Clones", "Risk"]
     variants, people = map(upload, dashboard._templates())
     assert findings(answered(uploaded, variants=variants, people=people)) == expected
 
@@ -58,6 +58,26 @@ def test_the_forecasts_sliders_reuse_the_fit_and_the_plots(typed, monkeypatch):
     monkeypatch.setattr(fitness, "fit", None)
     assert findings(answered(typed, years=7, depth=5000)) == expected.findings.to_numpy().tolist()
     assert typed._figures["Clones"]._plot is plot and plot.state.x_range.end == 79
+
+
+def test_the_answer_names_trends_and_relations(typed):
+    result = answered(typed)
+    assert "is growing. SRSF2 P95H and DNMT3A R882H are in separate cells." in result.answer
+    assert list(result.downloads["Which share cells, with probabilities"]["relation"]) == ["apart"]
+    for vafs, trend in ([30, 10, 2], "shrinking"), ([40, 0.1, 40], "unexplained"):
+        lines = [f"{70 + 3 * n}: TET2 Q916* {vaf}%" for n, vaf in enumerate(vafs)]
+        result = answered(typed, visits="\n".join(lines))
+        assert f"TET2 Q916* is {trend}" in result.answer
+        row = result.tables["Variants, with 90% intervals"].iloc[0]
+        assert list(row[["Trend", "Retest, years"]]) == [trend, "–"]
+        assert result.downloads["Variants, with 90% intervals"]["years"].isna().all()
+
+
+def test_an_uploaded_chromosomal_change_joins_the_tree(uploaded):
+    change = {"person": "made-up", "age": [66, 69, 72], "variant": "7q CN-LOH"}
+    calls = pd.concat([VARIANTS, pd.DataFrame(change).assign(cell_fraction=[0.02, 0.1, 0.4])])
+    tree = answered(uploaded, variants=upload(calls)).tables["Likeliest tree, with 90% intervals"]
+    assert tree["Clone"].str.contains("7q CN-LOH").any()
 
 
 def test_an_old_symbol_works_typed_and_uploaded(typed, uploaded):

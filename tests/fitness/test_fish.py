@@ -17,14 +17,16 @@ class Family:
     """
 
     def __init__(self, *clones, visits=(70, 73, 76)):
-        self.clones = clones
+        self.tree = clones
+        named = [name for _, names, *_ in clones for name in names.split(" + ") if "," not in name]
+        self.clones = pd.DataFrame({"person": "A", "variant": named, "age": max(visits)})
         self.visits = pd.DataFrame({"person": [*"A" * len(visits), "B"], "age": [*visits, 50]})
         self.last = max(visits)
 
     def history(self, person, years):
         ages = np.linspace(0, self.last + years, 100)
         cells, tables = {0: 1}, []
-        for clone, (parent, variants, p_parent, onset, share) in enumerate(self.clones, 1):
+        for clone, (parent, variants, p_parent, onset, share) in enumerate(self.tree, 1):
             grown = 1 / (1 + np.exp(10 - 13 * (ages - onset) / (80 - onset)))
             cells[clone] = cells[parent] * share * grown * (ages > onset)
             names = {"clone": clone, "parent": parent, "variants": variants, "p_parent": p_parent}
@@ -89,7 +91,7 @@ def test_the_legend_names_parents_and_undecided_placements():
         "2. JAK2 V617F (in 1)",
         "3. JAK2 V617F, second copy (in 2)",
         "4. SRSF2 P95L (in 1?)",
-        "5. TET2 Q916* (apart?)",
+        "5. TET2 Q916* (?)",
         "? = placement undecided",
     ]
     assert not any("?" in layer.label for layer in theme.layers(plots.fish(TINY, "A")))
@@ -117,11 +119,31 @@ def test_the_persons_visits_divide_the_inferred_from_the_forecast(years):
     assert [area.range(0)[0] for area in areas if not area.label] == ([76] if years else [])
 
 
+def test_a_history_that_stops_at_the_last_visit_is_not_called_a_forecast(monkeypatch):
+    monkeypatch.setattr(TINY, "history", lambda person, years: Family.history(TINY, person, 0))
+    plot = plots.fish(TINY, "A", 10)
+    assert "forecast" not in words(plot) and theme.frame_of(plot).xlim[1] < 77
+
+
+def test_variants_outside_the_tree_are_owned_up_to():
+    family = crowd(3)
+    family.clones = crowd(5).clones
+    assert theme.frame_of(plots.fish(family, "A")).title.endswith("largest 3 of 5 variants")
+    assert theme.frame_of(plots.fish(SWEEP, "A")).title == "Person A"
+
+
+def test_a_clone_differs_in_colour_from_its_grandparent():
+    others = [(0, f"TET2 Q{n}*", 1, 30, 0.01) for n in range(4)]
+    family = Family((0, "A", 1, 20, 0.8), *others, (1, "B", 1, 40, 0.9), (6, "C", 1, 50, 0.9))
+    colors = [theme.style_of(band).color for band in bands(plots.fish(family, "A"))]
+    assert len({colors[0], colors[5], colors[6]}) == 3
+
+
 def test_a_crowd_is_told_apart():
     family = crowd(22)
     plot = plots.fish(family, "A")
     colors = [None, *(theme.style_of(band).color for band in bands(plot))]
-    assert all(colors[n] != colors[parent] for n, (parent, *_) in enumerate(family.clones, 1))
+    assert all(colors[n] != colors[parent] for n, (parent, *_) in enumerate(family.tree, 1))
     spots = [spot for word, spot in words(plot).items() if word[0].isdigit()]
     for (age, height), band in zip(spots, edges(plot).values(), strict=True):
         assert band.loc[age, "y"] < height < band.loc[age, "y2"]

@@ -1,10 +1,12 @@
+from dataclasses import replace
+
 import holoviews as hv
 import numpy as np
 import pandas as pd
 import pytest
 from bokeh.models import PlainText
 
-from hemaclone import fitness, ui
+from hemaclone import combined, fitness, ui
 from hemaclone.fitness import plots
 from hemaclone.ui import _bokeh, theme
 
@@ -67,6 +69,23 @@ def test_published_values_stand_on_their_genes_row(result):
     assert len(names) == (result.genes["variants"] >= 3).sum()
 
 
+def test_genes_that_are_mostly_prior_are_marked():
+    result = fitness.fit(fitness.simulate(60, rng=1), prior=replace(fitness.pretrained(), genes={}))
+    frame = theme.frame_of(plots.genes(result, fewest=1))
+    marked = {name.split()[0] for _, name in frame.yticks if name.endswith("*")}
+    assert marked == set(result.genes.query("mostly_prior")["gene"])
+    assert 0 < len(marked) < len(result.genes) and "* is mostly prior" in frame.xlabel
+
+
+def test_a_variant_has_its_clones_colour():
+    result = fitness.fit(combined.example_person()[0])
+    dots, clones = (labelled(draw(result, "made-up")) for draw in (plots.person, plots.fish))
+    assert list(dots) == ["SRSF2 P95H", "DNMT3A R882H"]  # the tree has them the other way round
+    for name, band in zip(reversed(dots), clones.values(), strict=False):
+        assert name in band.label
+        assert theme.style_of(dots[name]).color == theme.style_of(band).color
+
+
 def test_growth_marks_the_calls_at_any_rate(result):
     dots = labelled(plots.growth(result, fdr=0.2))
     assert len(dots["Growing"]) == result.at(fdr=0.2).clones["growing"].sum()
@@ -99,5 +118,5 @@ def test_users_text_stays_text_in_both_backends():
     assert _bokeh.draw(person).state.title.text.text == "Person {0}<b> (simulated)"
     [tick] = _bokeh.draw(genes).state.yaxis[0].major_label_overrides.values()
     assert isinstance(tick, PlainText)
-    assert tick.text == r"$$\X{$$ (2)"
+    assert tick.text == r"$$\X{$$ (2)*"
     assert ui.png(person, genes).data.startswith(b"\x89PNG")
