@@ -54,6 +54,7 @@ class Fits:
         self._fit = lru_cache(maxsize=4 if self._is_upload else 32)(self._fit_anew)
         self.plot = lru_cache(4)(partial(plots.person, simulated=data.simulated))
         self.fish = lru_cache(4)(partial(plots.fish, simulated=data.simulated))
+        self.tree = lru_cache(4)(lambda result, person: result.tree(person))
 
     @cached_property
     def people(self) -> list[str]:
@@ -124,7 +125,7 @@ def one_person(
         answer = " ".join(filter(None, [*said, *family.kinship(relations)]))
         figures["Tree"] = fits.fish(result, person, YEARS)
         figures["Trajectories"] = fits.plot(result, person, YEARS, next_depth)
-        shown, numbers = family.tables(result.tree(person), relations, data.label)
+        shown, numbers = family.tables(fits.tree(result, person), relations, data.label)
         tables, downloads = {name: _readable(clones, vaf), **shown}, downloads | numbers
     tables[f"Set aside{data.label}"] = set_aside.drop(columns="person").rename(columns=str.title)
     return ui.Result(

@@ -50,6 +50,7 @@ _LINE = "72: SRSF2 P95H 7%, DNMT3A R882H 5%"
 _forecasts: WeakKeyDictionary[combined.Assessment, tuple[combined.Assessment, dict[str, Any]]] = (
     WeakKeyDictionary()
 )
+_trees: WeakKeyDictionary[combined.Assessment, dict[int, Any]] = WeakKeyDictionary()  # by years
 
 
 def typed(
@@ -184,7 +185,9 @@ def _result(
     if page.forecast is not None:
         until = page.forecast["age"].min() + years
         figures = {name: ui.theme.cropped(plot, until) for name, plot in figures.items()}
-        figures = {"Tree": plots.tree(page), **figures}
+        if years not in _trees.get(fitted, {}):
+            _trees[fitted] = {years: plots.tree(page)}
+        figures = {"Tree": _trees[fitted][years], **figures}
     counts = [
         f"{label} {page.about[key]:g}"
         for key, label in CHRS_COUNTS.items()

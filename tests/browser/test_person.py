@@ -33,7 +33,6 @@ def test_a_person_is_found_typed_printed_and_uploaded(server, request, new_visit
     assert [figure["right"] for figure in visitor.figures()] == [80, 80, 80]
     visitor.slider("Forecast").press("ArrowRight")
     expect(page.get_by_role("cell", name="At age 81")).to_be_visible()
-    # The longest forecast is already drawn, so a longer one moves the VAFs' and risk's edge.
     page.wait_for_function(f"({FIGURES})().map((figure) => figure.right) == '81,81,81'")
 
     page.evaluate(INK)
