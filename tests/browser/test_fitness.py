@@ -21,7 +21,8 @@ def test_a_person_and_a_cohort_under_voila(voila, new_visitor):
     expect(visitor.answer).to_contain_text("SRSF2 P95H")
     visitor.page.locator("select:visible").select_option(ODD)
     expect(visitor.answer).to_contain_text(f"SRSF2 {ODD}")
-    expect(visitor.page.get_by_role("cell", name=f"SRSF2 {ODD}", exact=True)).to_be_visible()
+    cells = visitor.page.get_by_role("cell", name=f"SRSF2 {ODD}", exact=True)
+    expect(cells.filter(visible=True)).to_have_count(2)  # among the variants, and the relations
     table = pd.read_csv(BytesIO(visitor.download("Download CSV")[1]))
     assert list(table["fitness"]) == pytest.approx(list(fitness.fit(calls).clones["fitness"][2:]))
 
