@@ -101,7 +101,7 @@ CALLS = {
         "contributions": "pd.Series({'Baseline': -4, 'RDW': 1, 'Age': -0.5})",
         "found_and_missed": "pd.DataFrame({'RDW': [15, 17, 13], 'found': [True, True, False]}), 'RDW'",
     },
-    "combined.plots": {"outlook": "person"},
+    "combined.plots": {"tree": "person", "outlook": "person"},
     "combined.panel_plots": {"tests": "panel", "trade": "panel", "genes": "panel"},
     "ui.survival": {"kaplan_meier": "outcome.curves"},
 }
