@@ -8,6 +8,7 @@ import sys
 import warnings
 from pathlib import Path
 
+import fitness_branching
 import fitness_families
 import numpy as np
 import pandas as pd
@@ -69,6 +70,7 @@ def times():
 
 def trees():
     cohorts = {"uniform trees": fitness_families.simulate(300, rng=np.random.default_rng(200))}
+    cohorts["branching"] = fitness_branching.simulate(300, rng=200)
     for name, settings in FAMILIES["SETTINGS"].items():
         cohorts[name] = FAMILIES["simulate"](300, rng=200, **settings)
     for name, (variants, truth) in cohorts.items():
@@ -104,7 +106,12 @@ def held_out():
 
 def studies():
     for name, table, prior in held_out():
-        print(name, fitness.backtest(table, fewest_visits=2, prior=prior), sep="\n")
+        test = fitness.backtest(table, fewest_visits=2, prior=prior)
+        print(name, test, sep="\n")
+        if "aml" in table:
+            is_case = test.table["person"].isin(table["person"][table["aml"] == 1])
+            print(pd.DataFrame({"cases": test.score(is_case), "controls": test.score(~is_case)}).T)
+    print("SardiNIA, with its own prior", fitness.backtest(datasets.fabre2022()), sep="\n")
 
 
 def ukctocs():

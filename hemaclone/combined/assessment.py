@@ -346,9 +346,7 @@ def _outlook(page: Assessment) -> str:
 def _retest(page: Assessment) -> str:
     if page.clones["trend"].eq("unexplained").any():
         return "Soon, to confirm readings that fit no steady course."
-    table = page.clones.query(
-        "p_growing > 0.5 and years <= @_LONGEST_WAIT"
-    )
+    table = page.clones.query("p_growing > 0.5 and years <= @_LONGEST_WAIT")
     if table.empty and len(full := page.clones.query("trend == 'growing' and vaf >= 0.35")):
         return f"{_names(full)} grew to fill most of the blood, so do not wait for a further rise."
     if table.empty:

@@ -106,6 +106,10 @@ def backtest(
     earlier = series_of(calls[calls["age"] < calls["person"].map(last_age)], depth)
     result = fit(earlier, prior=prior or "learn", rng=generator)
     hidden = hidden.merge(result.clones.loc[result.clones["trend"] != "unexplained", KEY])
+    if hidden.empty:
+        raise io.InputError(
+            "Every variant's earlier readings are unexplained, so none is forecast."
+        )
     targets = hidden[[*KEY, "age", "depth"]]
     draws, observed = result.forecast_draws(targets), hidden[["vaf"]].to_numpy()
     tied = np.abs(draws - observed) < 0.5 / hidden[["depth"]].to_numpy()

@@ -103,7 +103,7 @@ def ukctocs_serial() -> pd.DataFrame:
     empty = samples[~samples["sample"].isin(calls["sample"])]
     rows = pd.concat([calls, changes.merge(samples), empty]).sort_values(["person", "age"])
     variants = io.read_variants(rows.reset_index(drop=True))
-    return variants.assign(aml=variants["sample"].map(people.set_index("sample")["aml"]))
+    return variants.join(people.set_index("sample")[["sex", "aml"]], on="sample")
 
 
 def ukctocs_clones() -> pd.DataFrame:

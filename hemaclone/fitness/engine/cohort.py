@@ -19,7 +19,7 @@ from hemaclone.fitness.population import EDGES, NEUTRAL, Mixture
 from hemaclone.fitness.prior import Prior
 from hemaclone.fitness.series import Series
 
-_MOVES, _MOST_EFFORT = 0.1, 3.5
+_MOVES, _MOST_EFFORT = 0.095, 3.5
 _FULL_TABLE = 1000  # variants; a smaller table can afford more moves for each
 _CHAINS = 4
 _ROUNDS, _KEPT_ROUNDS, _GENE_ROUNDS = 24, 16, (4, 8, 14)

@@ -102,7 +102,10 @@ class Family:
         rates = model.pace(gain[..., None], seen, years, self.noise)
         reach = (noise.fickleness[:, None, None] + noise.unsteadiness * np.abs(rates)) * years  # type: ignore[index]
         kept = np.exp(-noise.turnover * np.abs(middles[:, None] - middles))
-        strays, wander = (reach @ kept * reach).sum(axis=2), np.c_[noise.wander] ** 2 * years.sum()
+        strays, wander = (
+            np.einsum("dcv,dcv->dc", reach @ kept, reach),
+            np.c_[noise.wander] ** 2 * years.sum(),
+        )
         part, steady = strays / (strays + wander), rates @ years
         rise = steady + part * (self._ratios[..., -1] - self._ratios[..., 0] - steady)
         rise += np.sqrt(part * wander) * np.random.default_rng([self.seed, 2]).normal(
@@ -113,12 +116,13 @@ class Family:
         return np.where(gain == 0, 0, rise / slowed)  # twins and normal cells have none
 
     def _totals(self, gains: Floats) -> Floats:
-        return (self.within * gains[:, None]).sum(axis=2)
+        return np.einsum("dco,do->dc", self.within, gains)
 
     def _carried(self, rates: Floats) -> Floats:
         """Average clones' rates over the cells that carry each variant at the last visit."""
-        weights = self.within * np.exp(self.draws.logs[:, :, -1:])
-        return (weights * rates[..., None]).sum(axis=1) / weights.sum(axis=1)
+        cells = np.exp(self.draws.logs[:, :, -1])
+        total, carried = np.einsum("dco,xdc->xdo", self.within, np.array([cells * rates, cells]))
+        return total / carried
 
     @cached_property
     def own_fitness(self) -> Floats:
@@ -232,15 +236,25 @@ class Family:
         process's live lines, so that draw and its first measurable size give its age. Its fitness
         is taken to have been the same all along, and where it was not, the age can be negative.
         """
-        shares, fitness = self.shares, np.where(self.own_fitness > 0, self.own_fitness, np.nan)
+        fitness, (ages, cells) = (
+            np.where(self.own_fitness > 0, self.own_fitness, np.nan),
+            self._firsts,
+        )
+        excess = np.maximum(pool_size * cells - 1, 0)
+        onsets = ages - np.log1p(excess * fitness / (RENEWAL_RATE + fitness)) / fitness
+        draw, inner, outer = np.nonzero(self.relations[:, :, 1:] == INSIDE)
+        latest = onsets.copy()  # no clone is older than one that it lies in
+        np.fmax.at(latest, (draw, inner), onsets[draw, outer + 1])
+        return np.where(np.isnan(onsets), np.nan, latest)
+
+    @cached_property
+    def _firsts(self) -> tuple[Floats, Floats]:
+        """The age at which each clone was first measurable, and its odds then over its luck."""
+        shares = self.shares
         visit = (shares >= np.minimum(shares.max(axis=2, keepdims=True), _MEASURABLE)).argmax(2)
         share = np.take_along_axis(shares, visit[..., None], 2)[..., 0]
         luck = np.random.default_rng(self.seed).exponential(size=share.shape)
-        excess = np.maximum(pool_size * share / np.maximum(1 - share, 0.05) / luck - 1, 0)
-        years = np.log1p(excess * fitness / (RENEWAL_RATE + fitness)) / fitness
-        onsets = self.readings.ages[visit] - years
-        outer = np.where(self.relations == INSIDE, onsets[:, None], np.nan)
-        return np.where(np.isnan(onsets), np.nan, np.fmax(onsets, np.fmax.reduce(outer, axis=2)))
+        return self.readings.ages[visit], share / np.maximum(1 - share, 0.05) / luck
 
 
 def _first_crossing(curves: Floats, level: float) -> Floats:

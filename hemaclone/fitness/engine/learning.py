@@ -99,6 +99,6 @@ def better_population(likelihoods: Floats, genes: Integers, start: Population) -
         (np.array(start) - centres) / widths,
         method="L-BFGS-B",
         bounds=[(-5, 5)] * len(start),
-        options={"eps": 1e-5, "ftol": 0.01 / len(genes), "maxiter": 4},
+        options={"eps": 1e-5, "ftol": 0.01 / len(genes), "maxiter": 3},
     )
     return Population(*(centres + widths * found.x.round(3)).tolist())
