@@ -93,10 +93,12 @@ class Cohort:
     def learn(self, *, noise_too: bool) -> list[Family]:
         """Draw everyone's clones and improve the prior by turns, and keep the later draws.
 
-        This is stochastic expectation-maximisation, with shorter steps once draws are kept.
+        This is stochastic expectation-maximisation, with shorter steps once draws are kept. Two
+        chains take turns, so that a tree which one cannot leave is not taken for certain.
         """
         people, rounds = range(len(self.rows)), deque[list[Clones]](maxlen=_KEPT_ROUNDS)
-        chains, here, steps = [*map(self._start, people)], np.zeros(len(learning.MOST)), []
+        chains, resting = [*map(self._start, people)], [*map(self._start, people)]
+        here, steps = np.zeros(len(learning.MOST)), []
 
         def advance(first: int) -> list[Clones]:
             block = people[first : first + _BLOCK]
@@ -117,7 +119,9 @@ class Cohort:
                 self.prior = replace(self.prior, noise=learning.noise_at(here))
             if done in _GENE_ROUNDS:
                 self._learn_genes(done - done // 3, noise_too)
-                chains = [*map(sampler.with_priors, chains, self._priors, strict=True)]
+                for each in (chains, resting):
+                    each[:] = map(sampler.with_priors, each, self._priors, strict=True)
+            chains, resting = resting, chains
             if self._progress is not None:
                 self._progress(done, _ROUNDS)
         if noise_too:
