@@ -69,10 +69,10 @@ def times():
 
 
 def trees():
-    cohorts = {"uniform trees": fitness_families.simulate(300, rng=np.random.default_rng(200))}
-    cohorts["branching"] = fitness_branching.simulate(300, rng=200)
+    cohorts = {"uniform trees": fitness_families.simulate(300, rng=np.random.default_rng(300))}
+    cohorts["branching"] = fitness_branching.simulate(300, rng=300)
     for name, settings in FAMILIES["SETTINGS"].items():
-        cohorts[name] = FAMILIES["simulate"](300, rng=200, **settings)
+        cohorts[name] = FAMILIES["simulate"](300, rng=300, **settings)
     for name, (variants, truth) in cohorts.items():
         rules = (FAMILIES["rules"](variants)["relation"] == truth["relation"]).sum()
         print(f"{name}: {len(truth)} pairs, of which the rules get {rules} right")
