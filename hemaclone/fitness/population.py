@@ -73,14 +73,14 @@ TYPICAL = Population(0.0, 0.0, np.log(0.15), np.log(0.5), np.log(0.5), -2.0, np.
 LEEWAY = Population(1.0, 0.4, 0.8, 0.4, 0.3, 1.0, 0.4)
 
 
-def _rates(edges: Floats, log_median: Floats | float, spread: float) -> Floats:
-    """Return the probability of each cell under a log-normal with outliers."""
+def _cells(log_median: Floats | float, spread: float) -> Floats:
+    """Return the probability of each cell above neutral, under a log-normal."""
+    mass = np.diff(ndtr((np.log(_ABOVE) - np.asarray(log_median)[..., None]) / spread)) + 1e-12
+    return mass / mass.sum(axis=-1, keepdims=True)
 
-    def cells(log_median: Floats | float, spread: float) -> Floats:
-        mass = np.diff(ndtr((np.log(edges) - np.asarray(log_median)[..., None]) / spread)) + 1e-12
-        return mass / mass.sum(axis=-1, keepdims=True)
 
-    return (1 - _OUTLIERS) * cells(log_median, spread) + _OUTLIERS * cells(np.log(0.5), 1.0)
+def _rates(log_median: Floats | float, spread: float) -> Floats:
+    return (1 - _OUTLIERS) * _cells(log_median, spread) + _OUTLIERS * _cells(np.log(0.5), 1.0)
 
 
 @dataclass(frozen=True, eq=False)
@@ -98,13 +98,21 @@ class Mixture:
     def growing(self) -> Floats:
         """The probability of each cell of fitness for a growing variant, by the gene's speed."""
         spread = np.exp(self.population.log_clone_spread)
-        return np.pad(_rates(_ABOVE, SPEEDS[:: self.stride], spread), ((0, 0), (NEUTRAL + 1, 0)))
+        return np.pad(_rates(SPEEDS[:: self.stride], spread), ((0, 0), (NEUTRAL + 1, 0)))
 
     @cached_property
     def not_growing(self) -> Floats:
         shrinking = expit(self.population.shrinking)
-        below = _rates(_ABOVE, self.population.log_shrink_rate, 0.7)[::-1]
+        below = _rates(self.population.log_shrink_rate, 0.7)[::-1]
         return np.concatenate([shrinking * below, [1 - shrinking], np.zeros(len(_ABOVE) - 1)])
+
+    @property
+    def means(self) -> Floats:
+        """The mean gain by share and speed, without the outliers, which are not the gene's doing."""
+        growing = _cells(SPEEDS, np.exp(self.population.log_clone_spread)) @ RATES[NEUTRAL + 1 :]
+        return np.outer(self.shares, growing) + (1 - self.shares[:, None]) * (
+            self.not_growing @ RATES
+        )
 
     @cached_property
     def log_gene_prior(self) -> Floats:

@@ -11,10 +11,10 @@ from scipy.special import softmax
 
 from hemaclone import io
 from hemaclone.birth_death import Floats
-from hemaclone.fitness.engine.family import DRAWS, HORIZONS, RELATIONS, Family
+from hemaclone.fitness.engine.family import DRAWS, HORIZONS, RELATIONS, TEMPERING, Family
 from hemaclone.fitness.engine.model import Integers
 from hemaclone.fitness.engine.readings import MOST_TOGETHER
-from hemaclone.fitness.population import NEUTRAL, RATES, SPEEDS, Mixture
+from hemaclone.fitness.population import NEUTRAL, SPEEDS, Mixture
 from hemaclone.fitness.prior import Prior, breadth
 from hemaclone.fitness.series import KEY, Series, read_targets
 from hemaclone.fitness.trees import SUMMARY, Tree
@@ -24,6 +24,7 @@ from hemaclone.uncertainty import DoubtfulResultWarning, weighted_interval
 DECIDED = 0.9
 """The probability from which a relation or a trend is named."""
 
+_LEARNED_ODDS, _BORROWED_ODDS = 2, 1  # of growing, at most, before a variant's own reads
 _AGE_MARGIN = 5  # years outside the prior's cohort before a result is marked
 _FURTHEST_BACK = 10  # years before a person's first visit
 _UNEXPLAINED = "its readings fit no steady course, so check the samples and any treatment"
@@ -86,11 +87,11 @@ class Result(Displayed):
         present size, rivals aside; and a ``note`` where the estimate rests on little.
 
         ``p_growing`` is the probability of a fitness above 0.02. So that it rests on the reads, it
-        starts at no better than even odds, whatever the gene. ``q_value`` is the lowest false
-        discovery rate at which the variant is called ``growing``. ``trend`` is "growing" if it is
-        so called at ``fdr``, "shrinking" if its cells have probably fallen, "unexplained" if no
-        course of the model fits, and else "unclear". An unexplained variant has no estimates and no
-        forecast.
+        starts at odds of at most 2 to 1 whatever the gene, or at even odds if the prior is another
+        cohort's. ``q_value`` is the lowest false discovery rate at which the variant is called
+        ``growing``. ``trend`` is "growing" if it is so called at ``fdr``, "shrinking" if its cells
+        have probably fallen, "unexplained" if no course of the model fits, and else "unclear". An
+        unexplained variant has no estimates and no forecast.
 
         For a variant that is more probably growing than not, ``onset`` is the median age at which
         it was one cell, with ``onset_lower`` and ``onset_upper``. Ages before birth count as 0,
@@ -100,8 +101,11 @@ class Result(Displayed):
         table = series.variants[KEY].assign(synonymous=series.synonymous).join(self._tested)
         table[["fitness", "lower", "upper"]] = np.quantile(fitness, SUMMARY, axis=1).T
         table["growth"] = self._by_variant(lambda family: np.median(family.growth, axis=0))
+        most_odds = _BORROWED_ODDS if self._start.genes else _LEARNED_ODDS
         before = self._priors[:, NEUTRAL + 1 :].sum(axis=1)
-        table["p_growing"] = _sceptical(self._by_variant(lambda family: family.p_growing), before)
+        table["p_growing"] = _sceptical(
+            self._by_variant(lambda family: family.p_growing), before, most_odds
+        )
         table.loc[self._is_unexplained, "fitness":"p_growing"] = np.nan
 
         is_shrinking, is_told = self._is_shrinking, table["visits"] > 1
@@ -185,8 +189,7 @@ class Result(Displayed):
         """
         gene_of, names = pd.factorize(self._series.variants["group"])
         mixture = Mixture(self._start.population)
-        shares = mixture.shares[:, None]
-        means = shares * (mixture.growing @ RATES) + (1 - shares) * (mixture.not_growing @ RATES)
+        means = mixture.means
         weights = self._beliefs.reshape(len(names), -1)
         estimates = self.clones["fitness"].groupby(gene_of)
         table = pd.DataFrame({"gene": names, "variants": estimates.size()})
@@ -227,10 +230,13 @@ class Result(Displayed):
     def shared(self) -> pd.DataFrame:
         """The pairs of `relations`, those likeliest to be one clone first.
 
-        ``p_shared`` is that probability, and ``overlap`` marks pairs that surely share some cells.
+        ``p_shared`` is the share of draws in which they are, and ``overlap`` marks pairs that
+        surely share some cells.
         """
-        table = self.relations
-        table = table.iloc[:, :5].assign(p_shared=table["p_same"], overlap=table["p_apart"] < 0.01)
+        drawn = self.relations.filter(like="p_") ** (1 / TEMPERING)
+        table = self.relations.iloc[:, :5].assign(
+            p_shared=drawn["p_same"] / drawn.sum(axis=1), overlap=drawn["p_apart"] == 0
+        )
         return table.sort_values("p_shared", ascending=False, kind="stable", ignore_index=True)
 
     @cached_property
@@ -448,13 +454,13 @@ class Result(Displayed):
         return " ".join([*sentences, *self.doubts])
 
 
-def _sceptical(p_growing: Floats, prior: Floats) -> Floats:
-    """P(growing) had the variant started at no better than even odds.
+def _sceptical(p_growing: Floats, prior: Floats, most_odds: float) -> Floats:
+    """P(growing) had the variant started at no better odds than these.
 
     Slow growth is hard to tell from none, so a gene's share of growing variants is poorly known.
     A call that leant on it would not hold its false discovery rate.
     """
-    growing = p_growing * np.minimum((1 - prior) / prior, 1)
+    growing = p_growing * np.minimum(most_odds * (1 - prior) / prior, 1)
     return growing / (growing + (1 - p_growing))
 
 

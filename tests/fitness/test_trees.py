@@ -39,12 +39,17 @@ def test_calls_on_another_simulators_trees_are_right_and_outnumber_the_rules(pri
     [
         ([0.01, 0.04, 0.13, 0.27, 0.4], "around"),  # too many cells to be apart
         ([0.2, 0.15, 0.1, 0.06, 0.025], "apart"),  # crossing
-        ([0.1, 0.16, 0.25, 0.35, 0.44], "same"),
     ],
 )
 def test_plain_cases_are_decided(other, relation):
     table = person(60 + 2 * np.arange(5), 5000, TET2=[0.1, 0.16, 0.25, 0.35, 0.44], ASXL1=other)
     assert fitness.fit(table).relations["relation"].tolist() == [relation]
+
+
+def test_two_variants_in_step_are_most_probably_one_clone():
+    vafs = [0.1, 0.16, 0.25, 0.35, 0.44]
+    pair = fitness.fit(person(60 + 2 * np.arange(5), 5000, TET2=vafs, ASXL1=vafs)).relations.iloc[0]
+    assert pair["p_same"] > 0.6 and pair["p_apart"] == 0  # or one has all but replaced the other
 
 
 def test_one_visit_of_two_middling_clones_decides_nothing():

@@ -22,7 +22,7 @@ HORIZONS = np.arange(0, 40 + STEP, STEP)
 """Years ahead, over which waiting times are interpolated."""
 
 # A chain leaves a tree slowly, and no prior on trees is right, so raw frequencies are too sure.
-_TEMPERING = 0.55
+TEMPERING = 0.55
 _BRISK = 0.1  # a year
 _MEASURABLE = 0.004  # of cells, from where a clone is traced back to its onset
 _MOST_SWING = 4  # times, by which a clone may both rise and fall against its parent
@@ -81,7 +81,7 @@ class Family:
     def p_relations(self) -> Floats:
         """The probability of each relation, by clone and other clone."""
         shares = np.stack([(self.relations == kind).mean(axis=0) for kind in range(4)], axis=-1)
-        return shares**_TEMPERING / (shares**_TEMPERING).sum(axis=-1, keepdims=True)
+        return shares**TEMPERING / (shares**TEMPERING).sum(axis=-1, keepdims=True)
 
     @cached_property
     def _ratios(self) -> Floats:
@@ -170,7 +170,7 @@ class Family:
         fall = (np.maximum.accumulate(ratios, axis=2) - ratios).max(axis=2)
         swings = (np.minimum(rise, fall) > np.log(_MOST_SWING)).mean(axis=0) > 0.9
         is_wild = fdtrc(steps, model.DEGREES, surprise / steps) < _LEAST_PLAUSIBLE
-        return is_off.any(axis=1) | swings | is_wild
+        return is_off.any(axis=1) | swings | is_wild & (steps > 1)  # one step is always steady
 
     def shares_at(self, ages: Floats) -> Floats:
         """Return `shares` at any ages: interpolated between visits, and grown beyond them."""
