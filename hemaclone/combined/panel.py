@@ -91,7 +91,7 @@ def screen_panel(
     --------
     >>> plan = screen_panel(["DNMT3A", "TET2", "SRSF2", "JAK2"], tests=2)
     >>> plan.ages, plan.threshold, round(plan.caught, 2)
-    ((33, 51), 0.001, 0.52)
+    ((33, 51), 0.001, 0.5)
     """
     text = genes if isinstance(genes, str) else " ".join(genes)
     names = list(dict.fromkeys(normalise_gene(w) or w for w in re.findall(r"[^\s,;|&]+", text)))

@@ -142,13 +142,12 @@ class Result(Displayed):
 
     @cached_property
     def _is_shrinking(self) -> np.ndarray:
-        """Whether each variant's cells are probably a tenth fewer than at some earlier visit, and
-        still falling."""
+        """Whether each variant's cells have probably halved, or are past their peak and falling."""
 
         def p_fallen(family: Family) -> Floats:
-            shares = family.shares
-            is_fewer = shares[:, :, -1] < 0.9 * shares.max(axis=2)
-            return (is_fewer & (shares[:, :, -1] < shares[:, :, -2:][:, :, 0])).mean(axis=0)
+            shares, last = family.shares, family.shares[:, :, -1]
+            is_falling = (last < 0.9 * shares.max(axis=2)) & (last < shares[:, :, -2:][:, :, 0])
+            return (is_falling | (last < shares[:, :, 0] / 2)).mean(axis=0)
 
         return self._by_variant(p_fallen) >= DECIDED
 

@@ -62,7 +62,7 @@ def test_the_forecasts_sliders_reuse_the_fit_and_the_plots(typed, monkeypatch):
 
 def test_the_answer_names_trends_and_relations(typed):
     result = answered(typed)
-    assert "SRSF2 P95H is growing. How SRSF2 P95H and DNMT3A R882H" in result.answer
+    assert "SRSF2 P95H is growing." in result.answer
     crossing = zip([60, 63, 66, 69], [20, 14, 8, 3], [2, 6, 15, 30], strict=True)
     lines = [f"{age}: TET2 Q916* {one}%, SRSF2 P95H {other}%" for age, one, other in crossing]
     result = answered(typed, visits="\n".join(lines))

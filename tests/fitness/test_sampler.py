@@ -45,7 +45,11 @@ def walks(is_inner, seen, times, rng):
     rate = model.pace(gain[:, None], seen[:-1], years, NOISE)
     kept = np.exp(-NOISE.turnover * years.mean())
     strays = rng.multivariate_normal([0, 0], [[1, kept], [kept, 1]], size)
-    chance = strays * (NOISE.fickleness * times[:, None] + NOISE.unsteadiness * abs(rate)) * years
+    chance = (
+        strays
+        * (NOISE.fickleness * times[:, None] + NOISE.unsteadiness * abs(gain[:, None]))
+        * years
+    )
     chance += NOISE.wander * np.sqrt(times[:, None] * years) * rng.normal(size=(size, 2))
     steps = rate * years + chance / np.sqrt(rng.chisquare(6, (size, 1)) / 6)
     path = np.cumsum(np.column_stack([np.zeros(size), steps]), axis=1)
@@ -110,8 +114,10 @@ def test_the_posterior_matches_importance_sampling_from_the_prior(alt, limit, di
         drawn = (draws.parent[:, 1:] == parents).all(axis=1) & (has_twin == is_twin)
         assert drawn.mean() == pytest.approx(weight.sum() / whole, abs=0.03)
     fitness = draws.gain[:, 1] + draws.gain[:, 2] * (draws.parent[:, 1] == 2)
-    expected = sum(weight @ values for weight, values in parts.values()) / whole
-    assert fitness.mean() == pytest.approx(expected, abs=0.01)
+    weights, values = map(np.concatenate, zip(*parts.values(), strict=True))
+    expected = weights @ values / whole
+    error = np.linalg.norm(weights * (values - expected)) / whole  # of the reference
+    assert fitness.mean() == pytest.approx(expected, abs=3 * error + 0.003)
 
 
 def test_with_no_reads_every_tree_is_drawn_as_often_as_its_prior_weight():

@@ -82,8 +82,9 @@ def _grow(
             for clone in range(count if done else 0):
                 result[draw, clone, done - 1] = shares[clone, 0]
             for clone in range(1, count if done < len(kept) else 0):
-                rate = model.pace(draws.gain[draw, clone], shares[clone, 0], step, own)
-                stray, chance = model.wobble(strays[draw, clone], kept[done], rate, step, own, rng)
+                gain = draws.gain[draw, clone]
+                rate = model.pace(gain, shares[clone, 0], step, own)
+                stray, chance = model.wobble(strays[draw, clone], kept[done], gain, step, own, rng)
                 strays[draw, clone], changes[clone] = (
                     stray,
                     rate * step + scales[draw, clone] * chance,

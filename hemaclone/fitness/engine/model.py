@@ -53,7 +53,7 @@ class Noise(NamedTuple):
     wander
         The standard deviation per √year of lasting changes in a clone's log size.
     fickleness, unsteadiness
-        A clone's growth rate strays by the first, plus the second times the rate itself.
+        A clone's growth rate strays by the first, plus the second times its gain.
     turnover
         The rate per year at which such a stray is forgotten.
     slowing
@@ -221,12 +221,12 @@ def draw_scale(surprise: float, steps: int, rng: Any) -> float:
 
 @inlined
 def wobble(
-    stray: float, kept: float, rate: float, years: float, noise: Noise, rng: Any
+    stray: float, kept: float, gain: float, years: float, noise: Noise, rng: Any
 ) -> tuple[float, float]:
     """Draw the next stray, in standard deviations, and what chance adds to a log size."""
     stray = kept * stray + math.sqrt(1 - kept * kept) * rng.standard_normal()
     wander = noise.wander * math.sqrt(abs(years)) * rng.standard_normal()
-    return stray, stray * (noise.fickleness + noise.unsteadiness * abs(rate)) * years + wander
+    return stray, stray * (noise.fickleness + noise.unsteadiness * abs(gain)) * years + wander
 
 
 @inlined
@@ -245,7 +245,7 @@ def walk(
     for visit in range(1, len(ages)):
         years = ages[visit] - ages[visit - 1]
         rate = pace(clones.gain[clone], seen[clone, visit - 1], years, noise)
-        reach = (noise.fickleness + noise.unsteadiness * abs(rate)) * years
+        reach = (noise.fickleness + noise.unsteadiness * abs(clones.gain[clone])) * years
         stray, doubt = kept[visit] * stray, 1 - kept[visit] ** 2 * (1 - doubt)
         change = ratio(clones, clone, visit) - ratio(clones, clone, visit - 1)
         gap = change - rate * years - stray * reach

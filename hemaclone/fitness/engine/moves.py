@@ -122,7 +122,9 @@ def draw_walk(chain: Chain, clone: int, scale: float, noise: Noise, rng: Any) ->
         share = chain.readings.seen[clone, visit - 1]
         rate = model.pace(chain.new.gain[clone], share, years, noise)
         if scale:
-            stray, chance = model.wobble(stray, chain.kept[visit], rate, years, noise, rng)
+            stray, chance = model.wobble(
+                stray, chain.kept[visit], chain.new.gain[clone], years, noise, rng
+            )
         chain.bend[visit] = chain.bend[visit - 1] + rate * years + scale * chance
 
 
