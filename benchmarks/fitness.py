@@ -90,7 +90,7 @@ def trees():
 
 def simulated():
     rows = {
-        name: pd.DataFrame([validate(settings, seed) for seed in range(100, 103)]).mean()
+        name: pd.DataFrame([validate(settings, seed) for seed in range(200, 205)]).mean()
         for name, settings in SETTINGS.items()
     }
     print(pd.DataFrame(rows).T.round(3).to_string())

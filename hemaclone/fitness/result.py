@@ -457,9 +457,11 @@ def _sceptical(p_growing: Floats, prior: Floats, most_odds: float) -> Floats:
     """P(growing) had the variant started at no better odds than these.
 
     Slow growth is hard to tell from none, so a gene's share of growing variants is poorly known.
-    A call that leant on it would not hold its false discovery rate.
+    A call that leant on it would not hold its false discovery rate. Where few variants grow, that
+    share is overestimated, so odds below even are squared.
     """
-    growing = p_growing * np.minimum(most_odds * (1 - prior) / prior, 1)
+    odds = prior / (1 - prior)
+    growing = p_growing * np.minimum(np.minimum(most_odds / odds, odds), 1)
     return growing / (growing + (1 - p_growing))
 
 
