@@ -5,7 +5,7 @@ from __future__ import annotations
 import warnings
 from collections.abc import Mapping
 from itertools import combinations, product
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import holoviews as hv
 import numpy as np
@@ -74,7 +74,7 @@ def person(
 
     bands, lines, dots = [], [], []
     names = [f"{rows['gene'].iloc[0]} {rows['variant'].iloc[0]}".strip() for rows in variants]
-    looks = _looks(names, result.tree(person))
+    looks: Any = _looks(names, result.tree(person))
     for name, rows, course, (marker, color) in zip(names, variants, courses, looks, strict=True):
         lower, upper = course[["lower", "upper"]].clip(lower=axis.zero).to_numpy().T
         shade = min(0.16, 0.5 / len(variants))

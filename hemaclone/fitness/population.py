@@ -108,7 +108,7 @@ class Mixture:
 
     @property
     def means(self) -> Floats:
-        """The mean gain by share and speed, without the outliers, which are not the gene's doing."""
+        """The mean gain by share and speed, less outliers, which are not the gene's doing."""
         growing = _cells(SPEEDS, np.exp(self.population.log_clone_spread)) @ RATES[NEUTRAL + 1 :]
         return np.outer(self.shares, growing) + (1 - self.shares[:, None]) * (
             self.not_growing @ RATES

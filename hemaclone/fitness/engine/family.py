@@ -100,9 +100,8 @@ class Family:
             return gain
         years, middles, noise = np.diff(ages), midpoints(ages), self._noises
         rates = model.pace(gain[..., None], seen, years, self.noise)
-        reach = (
-            noise.fickleness[:, None, None] + noise.unsteadiness * np.abs(gain[..., None])
-        ) * years  # type: ignore[index]
+        fickleness = np.reshape(noise.fickleness, (-1, 1, 1))
+        reach = (fickleness + noise.unsteadiness * np.abs(gain[..., None])) * years
         kept = np.exp(-noise.turnover * np.abs(middles[:, None] - middles))
         strays, wander = (
             np.einsum("dcv,dcv->dc", reach @ kept, reach),

@@ -33,7 +33,7 @@ _NUDGE = 0.01
 _NEW_STUDY = {"disparity": 12.0, "tiring": 0.5}
 # Beyond these, a term would be explaining how variants came to be in the table, which no forecast
 # should carry forward: those that start from nothing are there because they rose. And twins cannot
-# be told from clones that have all but replaced their parents, so they are never taken to be common.
+# be told from clones that have all but replaced their parents, so they are never taken as common.
 _LARGEST = {"slowing": 2.0, "artefacts": 0.5, "sharing": 0.15}
 MOST = np.array(
     [
