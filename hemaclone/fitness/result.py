@@ -86,12 +86,12 @@ class Result(Displayed):
         carry it, with ``lower`` and ``upper``; the ``growth`` per year that this gives at their
         present size, rivals aside; and a ``note`` where the estimate rests on little.
 
-        ``p_growing`` is the probability of a fitness above 0.02. So that it rests on the reads, it
-        starts at odds of at most 2 to 1 whatever the gene, or at even odds if the prior is another
-        cohort's. ``q_value`` is the lowest false discovery rate at which the variant is called
-        ``growing``. ``trend`` is "growing" if it is so called at ``fdr``, "shrinking" if its cells
-        have probably fallen, "unexplained" if no course of the model fits, and else "unclear". An
-        unexplained variant has no estimates and no forecast.
+        ``p_growing`` is the probability of a fitness above 0.02, or that its cells have doubled. So
+        that it rests on the reads, it starts at odds of at most 2 to 1 whatever the gene, or at
+        even odds if the prior is another cohort's. ``q_value`` is the lowest false discovery rate
+        at which the variant is called ``growing``. ``trend`` is "growing" if it is so called at
+        ``fdr``, "shrinking" if its cells have probably fallen, "unexplained" if no course of the
+        model fits, and else "unclear". An unexplained variant has no estimates and no forecast.
 
         For a variant that is more probably growing than not, ``onset`` is the median age at which
         it was one cell, with ``onset_lower`` and ``onset_upper``. Ages before birth count as 0,

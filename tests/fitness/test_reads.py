@@ -40,6 +40,13 @@ def test_a_slow_gene_does_not_hold_back_a_fast_clone():
     assert clone["lower"] > 0.4 and clone["growth"] > 0.25  # its odds rise by 0.55 a year
 
 
+@pytest.mark.parametrize(("visits", "gap"), [(40, 1 / 2), (200, 1 / 12)])
+def test_a_slow_rise_over_many_close_visits_is_growing(visits, gap):
+    years = gap * np.arange(visits)
+    vafs = np.random.default_rng(0).binomial(1000, 0.02 * np.exp(0.1 * years)) / 1000
+    assert only(calls(60 + years, vafs))["trend"] == "growing"
+
+
 def test_an_explosive_clone_is_growing_and_is_retested_soon():
     result = fitness.fit(calls([70, 71], [0.005, 0.3], "TP53", "R196*", depth=5000))
     assert result.clones["growing"][0] and result.clones["lower"][0] > 1

@@ -24,7 +24,7 @@ HORIZONS = np.arange(0, 40 + STEP, STEP)
 # A chain leaves a tree slowly, and no prior on trees is right, so raw frequencies are too sure.
 TEMPERING = 0.55
 _BRISK = 0.1  # a year
-_MEASURABLE = 0.004  # of cells, from where a clone is traced back to its onset
+_MEASURABLE = 0.004  # of cells
 _MOST_SWING = 4  # times, by which a clone may both rise and fall against its parent
 _LEAST_PLAUSIBLE, _MOST_ERRORS = 0.001, 5  # for a walk, and for a reading about its clone
 
@@ -137,11 +137,11 @@ class Family:
 
     @cached_property
     def p_growing(self) -> Floats:
-        """The probability of a fitness above neutral that is lasting, or too high to ignore."""
-        lasting = self._carried(self._totals(self.draws.gain))
-        return ((np.minimum(lasting, self.fitness) > SLOWEST) | (self.fitness > _BRISK)).mean(
-            axis=0
-        )
+        """The probability of a lasting fitness above neutral, a brisk one, or a plain doubling."""
+        lasting, first = self._carried(self._totals(self.draws.gain)), self.shares[:, :, 0]
+        has_doubled = (first > _MEASURABLE) & (self.shares[:, :, -1] > 2 * first)
+        is_fit = (np.minimum(lasting, self.fitness) > SLOWEST) | (self.fitness > _BRISK)
+        return (is_fit | has_doubled).mean(axis=0)
 
     @property
     def growth(self) -> Floats:

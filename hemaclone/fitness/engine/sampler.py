@@ -33,7 +33,9 @@ class _Memory(NamedTuple):
 
 def start(readings: Readings, rng: np.random.Generator) -> Chain:
     """Put each clone, largest first, in one at random that has about enough cells to spare."""
-    seen, (count, visits) = readings.seen, readings.seen.shape
+    # Close visits are averaged, since a chain is slow to iron out a jagged start.
+    near = np.abs(readings.ages[:, None] - readings.ages) < 0.45
+    seen, (count, visits) = readings.seen @ near / near.sum(axis=0), readings.seen.shape
     own, parent = np.zeros((count, visits)), np.zeros(count, np.int64)
     own[0] = 1.0
     for clone in np.argsort(-seen[1:].sum(axis=1), kind="stable") + 1:
@@ -130,8 +132,9 @@ def _log_density(chain: Chain, memory: _Memory, noise: Noise) -> float:
         if second and not moves.is_inside(new.parent, second, model.home(new, clone)):
             return -math.inf  # a second copy can only arise in cells that have the first
         for visit in range(len(readings.ages) if chain.moved[clone] else 0):
-            if _FURTHEST < abs(new.logs[clone, visit]) < math.inf:
-                return -math.inf
+            is_twin = clone > 0 and new.gain[clone] == 0 and new.logs[clone, visit] == -math.inf
+            if not (is_twin or abs(new.logs[clone, visit]) < _FURTHEST):
+                return -math.inf  # as after an overflow, whose NaN must not index the memo
             memory.new_cells[clone, visit] = math.exp(new.logs[clone, visit])
         if clone and (chain.moved[clone] or chain.moved[new.parent[clone]]):
             prior = 1.0 if model.is_twin(new, clone) else moves.gain_prior(chain, new, clone)
