@@ -33,8 +33,8 @@ class _Memory(NamedTuple):
 
 def start(readings: Readings, rng: np.random.Generator) -> Chain:
     """Put each clone, largest first, in one at random that has about enough cells to spare."""
-    # Close visits are averaged, since a chain is slow to iron out a jagged start.
-    near = np.abs(readings.ages[:, None] - readings.ages) < 0.45
+    # Many close visits are averaged, since a chain is slow to iron out a long jagged start.
+    near = np.abs(readings.ages[:, None] - readings.ages) <= 0.45 * (len(readings.ages) > 15)
     seen, (count, visits) = readings.seen @ near / near.sum(axis=0), readings.seen.shape
     own, parent = np.zeros((count, visits)), np.zeros(count, np.int64)
     own[0] = 1.0
