@@ -29,13 +29,24 @@ _MYELODYSPLASIA_GENES = [
     *["ASXL1", "BCOR", "EZH2", "RUNX1", "SF3B1", "SRSF2", "STAG2", "U2AF1", "ZRSR2"]
 ]
 # What decides in a lesion's place where the table has only the coarser column.
-_STAND_INS = {"minus7": "del7_7q", "CEBPA_bZIP": "CEBPA_bi"}
+_STAND_INS = {"minus7": "del7_7q", "CEBPA_bZIP": "CEBPA_bi", "FLT3_ITD": "FLT3"}
+# How a rule is worded when it rests on something that was not assessed.
+_ASSUMING = {
+    "-7": ("minus7", "-7 (from del7_7q)"),
+    "CEBPA bZIP": ("CEBPA_bZIP", "CEBPA bZIP (from CEBPA_bi)"),
+    "TP53": ("TP53maxvaf", "TP53, taking its VAF to be 10% or more"),
+    "NPM1 without FLT3-ITD": ("FLT3_ITD", "NPM1, taking FLT3-ITD to be absent"),
+    "NPM1 with FLT3-ITD": ("FLT3_ITD", "NPM1 with FLT3, taking it to be an ITD"),
+    "FLT3-ITD without NPM1": ("FLT3_ITD", "FLT3 without NPM1"),
+}
 
 INPUTS = (
     *("t_15_17", "t_8_21", "inv_16", "t_9_11", *_ADVERSE_KARYOTYPES),
     *("TP53", "CEBPA_bZIP", "NPM1", "FLT3_ITD", *_MYELODYSPLASIA_GENES),
 )
 """Our names for the lesions that decide the class."""
+HINTS = (*_STAND_INS.values(), "CEBPA", "FLT3_TKD", "TP53maxvaf", "complex_eln")
+"""Our names for the columns that qualify those lesions, or stand in for them."""
 
 
 def eln_2022(
@@ -62,11 +73,12 @@ def eln_2022(
     Parameters
     ----------
     table
-        One row for each patient, and 0 or 1 for the lesions in `INPUTS`. Headers such as
-        ``t(8;21)``, ``FLT3-ITD`` and ``BCR::ABL1`` are recognised. TP53 does not count if
-        ``TP53maxvaf`` is below 0.1. With no VAF it counts, but ``best`` allows for a smaller clone.
-        Failing ``minus7`` and ``CEBPA_bZIP``, ``del7_7q`` and ``CEBPA_bi`` stand in for them,
-        which only approximates the class.
+        One row for each patient, with a ``karyotype`` as reported, or 0 or 1 for the lesions in
+        `INPUTS`, or both. Headers such as ``t(8;21)``, ``-7``, ``FLT3-ITD``, ``TP53 status`` and
+        ``BCR::ABL1`` are recognised. TP53 does not count if ``TP53maxvaf`` is below 0.1. With no
+        VAF it counts, but ``best`` allows for a smaller clone. Failing ``minus7`` and
+        ``CEBPA_bZIP``, ``del7_7q`` and ``CEBPA_bi`` stand in for them, which only approximates the
+        class. So does ``FLT3`` for ``FLT3_ITD``, unless it is a TKD.
     columns, units, sheet
         As for `hemaclone.io.read_table`.
 
@@ -86,9 +98,10 @@ def eln_2022(
     1  Intermediate     NPM1 with FLT3-ITD  Adverse
     2       Adverse                  RUNX1  Adverse
     """
-    names = [*INPUTS, *_STAND_INS.values(), "FLT3", "CEBPA", "TP53maxvaf"]
-    patients = read(table, names, columns, units, sheet)
+    patients = read(table, [*INPUTS, *HINTS], columns, units, sheet)
+    patients["FLT3"] = patients["FLT3"].mask(patients["FLT3_TKD"] == 1)  # no sign of an ITD
     lesions = patients[list(INPUTS)].copy()
+    lesions["complex"] = patients["complex_eln"].fillna(lesions["complex"])
     for lesion, wider in {"minus7": "del7_7q", "FLT3_ITD": "FLT3", "CEBPA_bZIP": "CEBPA"}.items():
         lesions[lesion] = lesions[lesion].fillna(patients[wider].where(patients[wider] == 0))
     lesions["TP53"] = lesions["TP53"].mask(patients["TP53maxvaf"].between(0, 0.1, "neither"), 0)
@@ -103,10 +116,8 @@ def eln_2022(
     deciding = applies.argmax(axis=0)
     category = classes[deciding]
     texts = texts.astype(object)[deciding]
-    for name, other in _STAND_INS.items():
-        stood_in = gaps[name].to_numpy() & (texts == _ADVERSE_KARYOTYPES.get(name, "CEBPA bZIP"))
-        texts[stood_in] += f" (from {other})"
-    texts[is_unsized.to_numpy() & (texts == "TP53")] += ", taking its VAF to be 10% or more"
+    for text, (gap, assuming) in _ASSUMING.items():
+        texts[gaps[gap].to_numpy() & (texts == text)] = assuming
     best, worst = _range(lesions.assign(TP53=lesions["TP53"].mask(is_unsized)))
 
     def classed(codes: np.ndarray) -> pd.Categorical:

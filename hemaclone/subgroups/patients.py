@@ -20,14 +20,18 @@ UNITS = {"haemoglobin": "g/dL", "blasts": "percent"}
 MOST_MISSING = 0.2
 """The share of patients who may lack a variable that `cluster` still uses."""
 
-_INPUTS = tuple(dict.fromkeys([*VARIABLES, *ipss.INPUTS, *eln.INPUTS, "CEBPA_bi"]))
+_INPUTS = tuple(dict.fromkeys([*VARIABLES, *ipss.INPUTS, *eln.INPUTS, *eln.HINTS]))
 _LABELS = (common.PERSON, io.Text("diagnosis", ["disease", "dx", "who diagnosis"]))
 _FOLLOW_UP = (
     common.duration("years", ["os", "overall survival", "follow up"]),
     common.flag("died", ["dead", "death"]),
 )
-_AML = r"\baml(\b|_)|acute myel\w+ leuk"
-_MDS = r"\b(mds|cmml)(\b|_|\d)|myelodysplas|chronic myelomono"
+# A leading s or t is secondary or therapy-related. RAEB-t straddles the two diseases.
+_AML = r"\b[st]?(aml|amml|amol|amkl)(\b|_)|acute (myel|mono|erythr|megakaryo)\w+ leuk"
+_MDS = (
+    r"\b[st]?(mds|cmml|raeb(?![-_ ]?t\b)|rars|rcmd|rcud)(\b|_|\d)|^ra$|myelodysplas"
+    r"|chronic myelomono|refractory (ana?emia|cytopenia)(?!.*transformation)|5q\W* syndrome"
+)
 
 
 def read_inputs(table: pd.DataFrame) -> pd.DataFrame:
@@ -60,7 +64,7 @@ def read(
     # It is told of the variables too, so that it settles on the same sheet and header.
     table = io.Table(
         source,
-        [*labels, *map(fields.field_named, names)],
+        [*labels, fields.KARYOTYPE, *map(fields.field_named, names)],
         columns=share(columns, of_labels=True),
         units=share(units, of_labels=True),
         sheet=sheet,

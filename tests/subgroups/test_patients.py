@@ -34,3 +34,13 @@ def test_clustering_leaves_out_sparse_variables_and_no_patient():
     assert fit.found["cluster"].notna().sum() == 100 and list(fit.diagrams) == [1, 2]
     with pytest.raises(io.InputError, match="cannot fill 96 clusters"):
         subgroups.patients.cluster(table, 96)
+
+
+def test_diagnoses_come_in_their_usual_names():
+    aml = ["t-AML", "sAML", "tAML", "AMML", "Acute monocytic leukaemia", "AML-MRC"]
+    mds = ["RAEB-1", "RAEB2", "RARS", "RCMD-RS", "RA", "tMDS", "Refractory anaemia", "5q- syndrome"]
+    neither = ["RAEB-t", "CML", "ALL", "Acute lymphoblastic leukaemia", "PML-RARA", "hamlet"]
+    given = pd.DataFrame({"diagnosis": aml + mds + neither, "NPM1": 1})
+    scores = subgroups.patients.scores(subgroups.patients.read(given)[0]).join(given)
+    assert scores.dropna(subset="eln_best")["diagnosis"].tolist() == aml
+    assert scores.dropna(subset="ipss_m_best")["diagnosis"].tolist() == mds
