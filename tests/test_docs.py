@@ -17,7 +17,8 @@ API = runpy.run_path(str(ROOT / "docs/make_api.py"))
 INPUT_FILES = [
     *("variants.csv", "serial.csv", "changes.csv", "visits.csv"),
     *("archer/S1.vcf.summary.tsv", "sheet.csv"),
-    *("calls.vcf", "samples.csv", "people.csv", "patients.csv", "people.csv", "variants.csv"),
+    *("calls.vcf", "samples.csv", "people.csv", "myeloid.csv"),
+    *("patients.csv", "people.csv", "variants.csv"),
     *("counts.csv", "extract/people.csv", "extract/labs.csv", "clinic.csv", "clinical.tsv"),
 ]
 
