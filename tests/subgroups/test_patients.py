@@ -44,3 +44,20 @@ def test_diagnoses_come_in_their_usual_names():
     scores = subgroups.patients.scores(subgroups.patients.read(given)[0]).join(given)
     assert scores.dropna(subset="eln_best")["diagnosis"].tolist() == aml
     assert scores.dropna(subset="ipss_m_best")["diagnosis"].tolist() == mds
+
+
+def test_an_upload_is_scored_from_its_karyotypes():
+    rows = [
+        "Diagnosis,Hb (g/L),Karyotype,ASXL1",
+        'AML,92,"46,XY,t(8;21)(q22;q22)[20]",Pos',
+        'sAML,81,"44,XY,del(5)(q13q33),-7,-17[20]",Neg',
+        't-AML,90,"46,XX,t(6;11)(q27;q23)[20]",Neg',
+        'AML,90,"49,XX,+4,+8,+21[20]",Neg',
+        'RAEB-1,100,"47,XY,+8[20]",Pos',
+    ]
+    table, reading = subgroups.patients.read(io.Upload("clinic.csv", "\n".join(rows).encode()))
+    scores = subgroups.patients.scores(table)
+    assert reading.columns["karyotype"] == "Karyotype" and not reading.unused
+    assert list(scores["eln_category"][:4]) == ["Favourable", "Adverse", "Adverse", "Intermediate"]
+    assert table["cyto_ipssr"][4] == "Intermediate"
+    assert "cyto_ipssr" not in scores["ipss_m_not_assessed"][4]
