@@ -50,7 +50,7 @@ def test_an_unreadable_karyotype_is_named_and_stops_nobody_else():
 
 
 def test_many_unreadable_karyotypes_make_one_short_warning():
-    with pytest.warns(io.SetAsideWarning, match="Nor could .* row index 10, 11") as caught:
+    with pytest.warns(io.SetAsideWarning, match="karyotype in row index 10, 11") as caught:
         found = classes(karyotype=[f"zork {n}" for n in range(500)])
     assert str(caught[0].message).count("leaves the lesions unknown") == 10
     assert found["rule"].eq("nothing assessed").all()

@@ -165,7 +165,7 @@ def _with_karyotypes(
         table.warn(column.error(codes == code, unread.pop(code)))
     if unread:
         rows = column.layout.rows[np.isin(codes, list(unread))]
-        table.warn(f"Nor could the karyotype be read in {column.layout.row_word} {listed(rows)}.")
+        table.warn(f"Cannot read the karyotype in {column.layout.row_word} {listed(rows)}.")
 
     shown = pd.DataFrame(readings).reindex(codes % len(readings)).reset_index(drop=True)
     # What another test found and the karyotype missed could be of any of its kinds.
