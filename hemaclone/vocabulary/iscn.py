@@ -27,10 +27,11 @@ class Change(NamedTuple):
 
 class _Clone(NamedTuple):
     changes: list[Change]
-    count: int | None  # the chromosomes that its changes make
+    chromosomes: int | None  # as many as its changes make
 
 
 _MOST_NEAR_DIPLOID = 57  # chromosomes
+_MOST_MARKERS = 4  # no rule counts further
 _CHROMOSOME = r"(?:2[0-2]|1\d|[1-9]|x|y)"
 _NUMBER = r"(?:[1-9]\d{0,2}[-~])?[1-9]\d{0,2}"
 _PART = re.compile(
@@ -51,6 +52,7 @@ _SHORT = {
 _WORDS = {
     r"(?:trisomy|tris|plus)(\w+)": r"+\1",
     r"(?:monosomy|minus|lossof)(\w+)": r"-\1",
+    r"dely": "-y",
     r"(\d+[pq])-": r"del(\1)",
     r"(del|inv|add|iso|i)(\d+[pq]?)": r"\1(\2)",
     r"(complex|monosomal)karyotype": r"\1",
@@ -96,11 +98,14 @@ def _clone(written: str, earlier: list[_Clone]) -> _Clone:
             source = int(copied[2] or 1) if copied[1] else 0
             if source >= len(earlier):
                 raise ValueError(f"Cannot read {quoted(entry)}: no such clone comes before it.")
-            changes, expected = changes + earlier[source].changes, earlier[source].count
+            changes += [each for each in earlier[source].changes if each not in changes]
+            expected = earlier[source].chromosomes
         elif entry != "-y" or Change("y", "-") not in changes:
             found, gained = _entry(entry)
-            # A subclone that has lost an abnormal chromosome has nothing new.
-            changes += [change for change in found if not (change.sign == "-" and change.parts)]
+            if not any(change.sign == "-" and change.parts for change in found):
+                changes += found
+            elif not any(clone.changes for clone in earlier):
+                raise _unreadable(entry)  # only a subclone can lose an abnormal chromosome
             expected = None if expected is None or gained is None else expected + gained
     if not head:
         return _Clone(changes, None)
@@ -150,12 +155,12 @@ def _entry(entry: str) -> tuple[tuple[Change, ...], int | None]:
         kind = marker[2]
         copies = 1 if kind == "dmin" else int(re.split("[-~]", marker[1] or "1")[0])
         change = Change(kind + (marker[3] or ""), sign or "+", ((kind, ()),), bool(doubts))
-        return (change,) * (0 if constitutional else min(copies, 9)), None
+        return (change,) * (0 if constitutional else min(copies, _MOST_MARKERS)), None
     if sign and re.fullmatch(_CHROMOSOME, name):
         change = Change(name, sign, (), bool(doubts))
     else:
         parts = _parts(name, entry)
-        change = Change(name, sign, parts, bool(doubts))
+        change = Change(re.sub(r"(?<=\d)[;:,](?=[pq])", "", name), sign, parts, bool(doubts))
         kind, breaks = parts[0]
         if kind in ("dic", "der", "rob") and len(breaks) == 2 and not sign:
             step = -1  # one chromosome stands for two
@@ -163,7 +168,7 @@ def _entry(entry: str) -> tuple[tuple[Change, ...], int | None]:
 
 
 def _parts(name: str, entry: str) -> tuple[tuple[str, tuple[Break, ...]], ...]:
-    parts = []
+    parts: list[tuple[str, tuple[Break, ...]]] = []
     position = 0
     while position < len(name):
         if not (match := _PART.match(name, position)):

@@ -103,7 +103,8 @@ def _findings(changes: list[set[str]]) -> dict[str, int | str | None]:
         lost[i] and (lost[j] - lost[i] or "structural" in changes[j]) and _together(changes, i, j)
         for i, j in permutations(range(len(changes)), 2)
     )
-    return {name: int(name in marks) for name in _COLUMNS} | {
+    return {
+        **{name: int(name in marks) for name in _COLUMNS},
         "complex": int(is_complex),
         "complex_eln": int(is_complex and "not trisomy" in marks),
         "monosomal": int(is_monosomal),

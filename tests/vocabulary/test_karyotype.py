@@ -52,6 +52,8 @@ def test_the_cytogenetic_class_follows_from_the_karyotype(karyotype, category):
         "47,XY,+8[1]/46,idem,-7[1]/46,XY[18]": "+8",
         "48,XX,+8,+21c": "+8",
         "46,XY,-7+8": "-7, +8",
+        "47,XY,+8[5]/47,idem,idem,idem[5]": "+8",
+        "46,XX,del(20)(q11q13)[5]/46,XX,del(20)(q11;q13)[5]": "del(20q)",
         "47,XXYc": "normal",
         "46,XY,inv(9)(p11q13)": "normal",
     }.items(),
@@ -64,6 +66,7 @@ def test_a_karyotype_may_be_copied_from_a_report(reported, plain):
     ("text", "why"),
     {
         "46,X": "do not make 46 chromosomes",
+        "46,XX,-t(2;4)(p11;q21)": "Cannot read",
         "46,X-Y": "Cannot read",
         "t(8;21) (-)": "Cannot read",
         "del(5q)-": "Cannot read",
