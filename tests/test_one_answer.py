@@ -174,8 +174,11 @@ def test_a_clone_that_has_gone_is_in_no_risk_and_no_forecast(later):
 
 
 def test_a_variant_was_below_the_limit_before_its_first_call():
-    visits = assess("66: none\n70: TP53 R175H 5%\n74: TP53 R175H 20%").growth.visits
-    assert visits[["age", "vaf", "depth"]].iloc[0].tolist() == [66, 0, 50]
+    calls = "70: TP53 R175H 5%\n74: TP53 R175H 20%"
+    with_test, stated = (assess(f"66: {first}\n{calls}") for first in ("none", "TP53 R175H <2%"))
+    assert with_test.growth.clones["visits"].item() == 3
+    clone = stated.growth.clones.iloc[0]
+    assert clone["lower"] < with_test.growth.clones["fitness"].item() < clone["upper"]
 
 
 @pytest.mark.parametrize(

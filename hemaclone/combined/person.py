@@ -100,6 +100,9 @@ def look_ahead(page: Assessment, *, years: int, depth: float, rng: Seed = 0) -> 
     with warnings.catch_warnings(action="ignore", category=DoubtfulResultWarning):  # findings say
         forecast, outlook = growth.forecast(targets, depth=depth), None
         draws = growth.forecast_draws(targets, depth=depth)
+    forecast = forecast[(growth.clones["vaf"].to_numpy() > 0).repeat(len(ages))].reset_index(
+        drop=True
+    )
     present, unexplained = page.present, growth.clones.query("trend == 'unexplained'")
     if page.risk is not None and len(present) and present.merge(unexplained, on=NAME).empty:
         draws = np.random.default_rng(rng).permutation(draws, axis=1)  # against the risk's own
@@ -142,8 +145,8 @@ def _growth(
     )
     if carriers.alerts[0]:
         return None, NOT_COVERED
-    if followed.empty and changes.empty:
-        return None, "No clone has been detected."
+    if not (followed["vaf"] > 0).any() and changes.empty:
+        return None, "No clone is present at the latest test."
     if readings["age"].isna().all() and changes["age"].isna().all():
         return None, "Needs the age at each test."
 
