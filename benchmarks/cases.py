@@ -124,6 +124,7 @@ FUNCTIONS = {
         growth.time_to()
         growth.follow_up()
         fitness.backtest(variants, rng=rng)
+        fitness.pool({"simulated": growth}, rng=rng)
         fitness.threshold_filter(variants)
         fitness.fit_drift(variants)
         fitness.dif_filter(variants)

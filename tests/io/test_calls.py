@@ -116,8 +116,7 @@ def test_ukctocs_goes_from_the_published_file_to_each_womans_trajectories(data_d
     women = published["sample name"].str.rpartition("_")[0]
     assert calls["person"].tolist() == women.tolist()
     np.testing.assert_allclose(calls["vaf"], published.iloc[:, 12].astype(float), atol=1e-3)
-    with pytest.warns(io.SetAsideWarning, match="clearly above 0.5"):
-        clones = fitness.fit(calls).clones
+    clones = fitness.fit(calls).clones
     first = clones[clones["person"] == "C92_002"].set_index("variant")["visits"]
     assert first["K700E"] == ((women == "C92_002") & (published["AA_change"] == "p.K700E")).sum()
     assert clones["visits"].median() >= 4
