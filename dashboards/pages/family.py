@@ -6,9 +6,6 @@ import pandas as pd
 
 from hemaclone.text import listed, percent, probability
 
-NO_RETEST = ("shrinking", "unexplained")
-"""The trends for which a wait until growth shows has no meaning."""
-
 _MOST_PAIRS = 2  # named in an answer
 _TRENDS = {"growing": "", "shrinking": "", "unexplained": ": the readings fit no steady course"}
 _RELATIONS = {  # as a sentence, and in a table

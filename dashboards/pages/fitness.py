@@ -110,8 +110,7 @@ def one_person(
     data, result = fits.data, fits.fit(depth, person)
     waits = result.time_to(vaf, within=YEARS, person=person).set_index(_KEY).add_prefix("to_vaf_")
     clones = result.clones.join(waits, on=_KEY)
-    retests = result.follow_up(next_depth, person=person)["years"]
-    clones["follow_up_years"] = retests.mask(clones["trend"].isin(family.NO_RETEST))
+    clones["follow_up_years"] = result.follow_up(next_depth, person=person)["years"]
     clones, relations, set_aside = (
         table[table["person"] == person] for table in (clones, result.relations, result.set_aside)
     )

@@ -200,7 +200,6 @@ def _result(
     if page.growth is not None:
         tables[variants] = page.variants.copy()
         tables[variants].insert(4, "Trend", page.clones["trend"].fillna("–"))
-        tables[variants].loc[page.clones["trend"].isin(family.NO_RETEST), "Retest, years"] = "–"
         shown, numbers = family.tables(page.growth.trees, page.growth.relations)
         tables, downloads = tables | shown, downloads | numbers
     return ui.Result(
@@ -233,10 +232,7 @@ def _answer(page: combined.Assessment) -> str:
 
 
 def _numbers(page: combined.Assessment) -> pd.DataFrame:
-    table = page.clones.drop(columns=["name", "person"], errors="ignore")
-    if page.growth is None:
-        return table
-    return table.assign(years=table["years"].mask(table["trend"].isin(family.NO_RETEST)))
+    return page.clones.drop(columns=["name", "person"], errors="ignore")
 
 
 def _named(table: pd.DataFrame, page: combined.Assessment) -> pd.DataFrame:

@@ -49,6 +49,11 @@ class Family:
         return model.at_level(self.noise, self.draws.level.T)
 
     @cached_property
+    def _mean_noise(self) -> Noise:
+        """The noise at the draws' mean levels."""
+        return model.at_level(self.noise, self.draws.level.mean(axis=0))
+
+    @cached_property
     def _homes(self) -> Integers:
         """The clone that each variant founded or, if it is a twin, shares."""
         is_twin = np.isinf(self.draws.logs[:, :, 0])
@@ -160,9 +165,7 @@ class Family:
         readings, steps = self.readings, max(len(self.readings.ages) - 1, 1)
         surprise = np.median(forecast.filtered(self.draws, readings, self.noise)[0], axis=0)
         depth, fitted = np.maximum(readings.depth, 1), self.vafs(self.shares).mean(axis=0)
-        a, b = model.read_shape(
-            fitted, depth, 1, model.at_level(self.noise, self.draws.level.mean(axis=0))
-        )
+        a, b = model.read_shape(fitted, depth, 1, self._mean_noise)
         error = np.sqrt(1 / depth + 1 / (a + b) + self.noise.artefact_vaf / 4) / 2
         is_off = np.abs(np.sqrt(readings.alt / depth) - np.sqrt(fitted)) > _MOST_ERRORS * error
         is_off &= (readings.depth > 0) & (readings.limit == 0)
@@ -224,8 +227,7 @@ class Family:
         if not vafs.size:
             return np.inf
         # On the arcsine scale the reads' noise hardly depends on the VAF.
-        noise = model.at_level(self.noise, self.draws.level.mean(axis=0))
-        variance = 1 / depth + 1 / np.add(*model.read_shape(vafs, depth, 0, noise))
+        variance = 1 / depth + 1 / np.add(*model.read_shape(vafs, depth, 0, self._mean_noise))
         angle = 2 * np.arcsin(np.sqrt(vafs))
         z = np.median((angle - angle[0]) / np.sqrt(variance + variance[0]), axis=1, keepdims=True)
         return float(_first_crossing(z, ndtri(0.95) + ndtri(power))[0])
